@@ -1,0 +1,1 @@
+"""Worst cases, minimax values, searches and hypothesis strategies."""

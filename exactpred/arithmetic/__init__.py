@@ -1,0 +1,1 @@
+"""Exact input, expressions, the Arithmetic protocol and its kinds, signs, and Real."""

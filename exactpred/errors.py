@@ -1,0 +1,33 @@
+"""The exceptions that every layer shares."""
+
+
+class InputError(ValueError):
+    """Bad input. The message gives the place, the value, the rule and the remedy."""
+
+
+class Undecided(ArithmeticError):
+    """An arithmetic could not settle a sign, or ran out of budget. A stronger one still may."""
+
+
+def shown(value: object, width: int = 40) -> str:
+    """A user's value as it may stand in a message: short, and with control characters spelled out."""
+    try:
+        text = str(value)
+    except ValueError:  # str refuses integers of more than 4,300 digits
+        return "a very long number"
+    return printable(text if len(text) <= width else text[: width - 3] + "...")
+
+
+def printable(text: str) -> str:
+    """The text with every character that could steer a terminal written as an escape."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def unknown_name(kind: str, name: str, known: "list[str]") -> InputError:
+    """The error for a mistyped name, with the nearest known one."""
+    from difflib import get_close_matches
+
+    near = get_close_matches(name.lower(), known, n=1)
+    hint = f"did you mean {shown(near[0])}? " if near else ""
+    choices = f"The choices are: {shown(', '.join(known), 600)}" if known else "There are none"
+    return InputError(f'unknown {kind} "{shown(name)}"; {hint}{choices}')

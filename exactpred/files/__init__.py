@@ -1,0 +1,1 @@
+"""Users' tables in; text, JSON, CSV and plots out."""

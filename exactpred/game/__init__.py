@@ -1,0 +1,1 @@
+"""Plays a learner on a sequence: the ledger, comparators and checks."""

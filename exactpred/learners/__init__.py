@@ -1,0 +1,1 @@
+"""One algorithm a file: its formulas and its guarantees."""

@@ -1,0 +1,1 @@
+"""Loss functions, their mixability and substitution rules, and entropification."""

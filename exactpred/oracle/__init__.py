@@ -1,0 +1,1 @@
+"""Tests other implementations: cases, error budgets, the protocol and pytest support."""

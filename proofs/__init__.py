@@ -1,0 +1,1 @@
+"""The lecture's inequalities, proved for all inputs."""
