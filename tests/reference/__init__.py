@@ -1,0 +1,8 @@
+"""Expected values that were computed apart from the product."""
+
+import json
+from pathlib import Path
+
+
+def load(name):
+    return json.loads((Path(__file__).parent / f"{name}.json").read_text(encoding="utf-8"))
