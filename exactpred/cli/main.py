@@ -1,0 +1,111 @@
+"""The `exactpred` program: finds the command, and turns every way of ending into an exit code."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from itertools import takewhile
+
+import click
+
+from exactpred.cli.output import Exit
+from exactpred.errors import InputError, Undecided, printable, shown, unknown_name
+
+# Command NAME is the function `command` of exactpred/cli/NAME.py, which is imported only to run it.
+COMMANDS = {
+    "demo": "Verify two invented rain forecasters, to see a report.",
+    "verify": "Play learners on your table, and decide their guarantees.",
+    "list": "List the learners, their guarantees and the losses.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in COMMANDS:
+            raise unknown_name("command", cmd_name, list(COMMANDS))
+        command: click.Command = import_module(f"exactpred.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog="\b\nExample:\n  exactpred demo\n  exactpred verify losses.csv --learner hedge",
+)
+@click.version_option(package_name="exactpred")
+def _program() -> None:
+    """Prediction with expert advice, in exact arithmetic."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command line, and returns its exit code."""
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        code, message = _run(words)
+        if message is not None:
+            _report(message, as_json="--json" in takewhile(lambda word: word != "--", words))
+    except KeyboardInterrupt:  # a second Ctrl-C, while the first is being reported
+        code = Exit.INTERRUPTED
+    _drop_unwritable_output()
+    return int(code)
+
+
+def _run(words: list[str]) -> tuple[int, str | None]:
+    # click's own `main` exits with 1 after a closed pipe or Ctrl-C, and here 1 means "violated".
+    try:
+        with _program.make_context("exactpred", words or ["--help"]) as context:
+            return _program.invoke(context), None
+    except click.exceptions.Exit as stop:
+        return stop.exit_code, None
+    except click.ClickException as error:
+        usage = getattr(error, "ctx", None)
+        hint = f" (see `{usage.command_path} --help`)" if usage else ""
+        return Exit.BAD_INPUT, shown(" ".join(error.format_message().split()), 600) + hint
+    except InputError as error:
+        return Exit.BAD_INPUT, str(error)
+    except Undecided as error:
+        return Exit.UNDECIDED, f"undecided: {error}"
+    except (KeyboardInterrupt, click.Abort):
+        return Exit.INTERRUPTED, "interrupted"
+    except BrokenPipeError:
+        return Exit.CLOSED_PIPE, None
+    except OSError as error:
+        place = f"{shown(error.filename, 200)}: " if error.filename else ""
+        return Exit.BAD_INPUT, f"{place}{error.strerror or error}"
+    except MemoryError:
+        return Exit.BAD_INPUT, "out of memory; ask for a smaller job, or give it more memory"
+    except Exception as error:
+        import traceback
+
+        traceback.print_exc()
+        return Exit.INTERNAL_ERROR, f"internal error, and no verdict: {type(error).__name__}: {error}"
+
+
+def _report(message: str, *, as_json: bool) -> None:
+    with suppress(OSError):
+        click.echo("error: " + "\n".join(map(printable, message.split("\n"))), err=True)
+    if as_json:
+        from exactpred.files.json_output import json_text
+
+        with suppress(OSError):
+            click.echo(json_text({"error": message}))
+
+
+def _drop_unwritable_output() -> None:
+    """Python flushes again at exit, and would complain aloud of a closed pipe or a full disk."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -1,0 +1,61 @@
+"""How a command answers: text or JSON on standard output, and an exit code."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+
+import click
+
+from exactpred.errors import printable
+
+JSON_DIGITS = 30
+TEXT_DIGITS = 10
+
+
+class Exit(IntEnum):
+    OK = 0
+    VIOLATED = 1
+    BAD_INPUT = 2
+    PROGRAM_BROKE = 3
+    UNDECIDED = 4
+    INTERNAL_ERROR = 70
+    INTERRUPTED = 130
+    CLOSED_PIPE = 141
+
+    @staticmethod
+    def gravest(codes: Iterable["Exit"]) -> "Exit":
+        """The code of a command that did several things."""
+        order = [Exit.OK, Exit.UNDECIDED, Exit.PROGRAM_BROKE, Exit.VIOLATED]
+        return max(codes, key=order.index, default=Exit.OK)
+
+
+@dataclass(frozen=True)
+class Output:
+    """What `--json` and `--digits` asked for."""
+
+    as_json: bool = False
+    asked_digits: int | None = None
+
+    @property
+    def digits(self) -> int:
+        """The significant digits to print."""
+        return self.asked_digits or (JSON_DIGITS if self.as_json else TEXT_DIGITS)
+
+    @property
+    def file_digits(self) -> int:
+        """The significant digits to save in a file, whichever way the report is printed."""
+        return self.asked_digits or JSON_DIGITS
+
+    def emit(self, *, json: Callable[[], Mapping[str, object]], text: Callable[[], Iterable[str]]) -> None:
+        """Prints the object that `json` gives, or the lines that `text` gives. Only one is called."""
+        if self.as_json:
+            from exactpred.files.json_output import json_text
+
+            click.echo(json_text(json(), digits=self.digits))
+        else:
+            for line in text():
+                click.echo(printable(line))
+
+    def note(self, line: str) -> None:
+        """A remark on standard error, which is no part of the answer."""
+        click.echo(printable(line), err=True)

@@ -1,0 +1,56 @@
+"""A progress bar for long runs, on standard error when that is a terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from time import monotonic
+
+from exactpred.errors import printable
+
+Progress = Callable[[float, float | None], None]
+"""Told how much is done and how much there is in all (None if that is unknown)."""
+
+_QUIET_SECONDS = 0.7
+_REDRAW_SECONDS = 0.1
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress]:
+    """Gives a callback `progress(done, total)`, cheap enough to call in every round.
+
+    The bar appears only once the work has proved slow, and is wiped when the block ends.
+    """
+    if sys.stderr is None or not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    due = monotonic() + _QUIET_SECONDS
+    draw: Progress | None = None
+    with ExitStack() as stack:
+
+        def progress(done: float, total: float | None) -> None:
+            nonlocal due, draw
+            if monotonic() >= due:
+                draw = draw or _start_bar(label, stack)
+                draw(done, total)
+                due = monotonic() + _REDRAW_SECONDS
+
+        yield progress
+
+
+def _start_bar(label: str, stack: ExitStack) -> Progress:
+    from rich import progress as bars
+    from rich.console import Console
+
+    bar = bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        auto_refresh=False,  # no thread: a search may fork workers
+        redirect_stdout=False,
+    )
+    task = bar.add_task(printable(label), total=None)
+    stack.enter_context(bar)
+    return lambda done, total: bar.update(task, completed=done, total=total, refresh=True)

@@ -1,0 +1,28 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from exactpred.cli.main import main
+
+
+@dataclass
+class Answer:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs one command line in this process."""
+
+    def run(*words):
+        code = main([str(word) for word in words])
+        return Answer(code, *capsys.readouterr())
+
+    return run
