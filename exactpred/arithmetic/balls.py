@@ -1,0 +1,221 @@
+"""Ball arithmetic, through Arb: every result encloses the true value. This is the working path."""
+
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
+from functools import reduce
+from operator import add, mul
+from threading import RLock
+from typing import Any, Self
+
+from flint import arb, ctx, fmpq
+
+from exactpred.arithmetic.infinite import Infinite
+from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.arithmetic.vectors import LogLosses, Scaled
+from exactpred.errors import Undecided
+
+_PRECISION_LOCK = RLock()  # FLINT's precision is global to the process
+_ZERO = arb(0)
+_ONE = arb(1)
+_MEMO_ENTRIES = 1 << 15
+_MEMO_SCALE = 1 << 20  # over a larger denominator, losses hardly repeat
+
+
+class BallVector(list[Any]):
+    """Balls, with their total and their last product with some weights, each found at most once."""
+
+    total: Any = None
+    weighted_by: Any = None
+    product: "BallVector"
+
+
+class _Memo(dict[int, arb]):
+    """`function(factor * i)` by the whole number i."""
+
+    def __init__(self, function: Callable[[arb], arb], factor: arb) -> None:
+        self.function = function
+        self.factor = factor
+
+    def __missing__(self, key: int) -> arb:
+        if len(self) > _MEMO_ENTRIES:
+            self.clear()
+        value = self[key] = self.function(self.factor * key)
+        return value
+
+
+class Balls(Arithmetic):
+    """Enclosures with midpoints of `bits` bits. A ball of radius 0 is an exact number."""
+
+    def __init__(self, bits: int = 128) -> None:
+        self.bits = bits
+        self._outer_bits: list[int] = []
+        self._eta: Any = None
+        self._memos: dict[tuple[Any, int], _Memo] = {}
+        self._last_discount: tuple[Any, Any, Any] = (None, None, None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Balls, (self.bits,)
+
+    def __enter__(self) -> Self:
+        _PRECISION_LOCK.acquire()
+        self._outer_bits.append(ctx.prec)
+        ctx.prec = self.bits
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        ctx.prec = self._outer_bits.pop()
+        _PRECISION_LOCK.release()
+
+    def number(self, value: Any) -> Number:
+        kind = type(value)
+        if kind is arb or kind is Infinite:
+            return value
+        if kind is Fraction:
+            return arb(fmpq(value.numerator, value.denominator))
+        if isinstance(value, float):
+            raise TypeError(f"the float {value!r} is not exact; write a Fraction or a quotient of ints")
+        return arb(value)
+
+    def pi(self) -> Number:
+        return arb.pi()
+
+    def sign(self, x: Number) -> int:
+        if type(x) is Infinite:
+            return x.sign
+        ball = self.number(x)
+        if ball > _ZERO:
+            return 1
+        if ball < _ZERO:
+            return -1
+        if ball.is_zero():
+            return 0
+        raise Undecided(f"a ball of {self.bits} bits cannot tell the value from 0")
+
+    def export(self, x: Number) -> Any:
+        from exactpred.arithmetic.real import Real
+
+        return Real.of_number(self, x)
+
+    def _exp(self, x: Number) -> Number:
+        return x.exp()
+
+    def _log(self, positive: Number) -> Number:
+        return positive.log()
+
+    def _sqrt(self, positive: Number) -> Number:
+        return positive.sqrt()
+
+    def log(self, x: Number) -> Number:
+        return x.log() if type(x) is arb and x > _ZERO else super().log(x)
+
+    def expm1(self, x: Number) -> Number:
+        return x.expm1() if type(x) is arb else super().expm1(x)
+
+    def log1p(self, x: Number) -> Number:
+        return x.log1p() if type(x) is arb and x > -1 else super().log1p(x)
+
+    def minimum(self, a: Number, b: Number) -> Number:
+        if type(a) is Infinite or type(b) is Infinite:
+            return super().minimum(a, b)
+        a, b = self.number(a), self.number(b)
+        # Arb's own `min` rounds even where one ball lies wholly below the other.
+        return a if a <= b else b if b <= a else a.min(b)
+
+    def centre(self, x: Number) -> Number:
+        return x.mid() if type(x) is arb and x.is_finite() else _ZERO
+
+    def is_blurred(self, x: Number) -> bool:
+        return type(x) is arb and 2 * x.rel_accuracy_bits() < self.bits
+
+    def _is_one(self, x: Number) -> bool:
+        return bool(x == _ONE)  # true of balls only if both are exact
+
+    def vector(self, numbers: Iterable[Number]) -> Vector:
+        return BallVector([x if type(x) is arb else self.number(x) for x in numbers])
+
+    def entries(self, vector: Vector) -> Sequence[Number]:
+        kind = type(vector)
+        if kind is not Scaled and kind is not LogLosses:
+            return vector  # type: ignore[no-any-return]
+        if vector.memo is None or vector.memo[0] != self.bits:
+            if kind is Scaled:
+                scale = arb(vector.scale)
+                vector.memo = self.bits, BallVector([top / scale for top in vector.ints])
+            else:
+                vector.memo = self.bits, BallVector(super().entries(vector))
+        return vector.memo[1]  # type: ignore[no-any-return]
+
+    def sum(self, vector: Vector) -> Number:
+        if type(vector) is BallVector:
+            if vector.total is None:
+                vector.total = reduce(add, vector)
+            return vector.total
+        if type(vector) is Scaled:
+            return arb(sum(vector.ints)) / vector.scale
+        return super().sum(vector)
+
+    def dot(self, u: Vector, v: Vector) -> Number:
+        if type(v) is Scaled:
+            if type(u) is Scaled:
+                return arb(sum(map(mul, u.ints, v.ints))) / (u.scale * v.scale)
+            return reduce(add, map(mul, self.entries(u), v.ints)) / v.scale
+        return self.sum(self.times(u, v))
+
+    def mean(self, weights: Vector, values: Vector) -> Number:
+        if type(weights) is not BallVector:
+            return self.dot(weights, values) / self.sum(weights)
+        total = weights.total
+        if total is None:
+            total = weights.total = reduce(add, weights)
+        if type(values) is Scaled:
+            return reduce(add, map(mul, weights, values.ints)) / (total * values.scale)
+        return self.sum(self.times(weights, values)) / total
+
+    def times(self, u: Vector, v: Vector) -> Vector:
+        if type(v) is BallVector:
+            # A mix loss and the next weights need the same product.
+            if v.weighted_by is not u:
+                v.product = BallVector(map(mul, u if type(u) is BallVector else self.entries(u), v))
+                v.weighted_by = u
+            return v.product
+        if type(u) is Scaled and type(v) is Scaled:
+            return super().times(u, v)
+        return BallVector(map(mul, self.entries(u), self.entries(v)))
+
+    def discount(self, eta: Number, losses: Vector) -> Vector:
+        last_eta, last_losses, factors = self._last_discount
+        if losses is not last_losses or eta is not last_eta:
+            if type(losses) is Scaled:
+                factors = self._of_scaled(arb.exp, eta, losses)
+            else:
+                factors = super().discount(eta, losses)
+            self._last_discount = eta, losses, factors
+        return factors
+
+    def discount_m1(self, eta: Number, losses: Vector) -> Vector:
+        if type(losses) is Scaled:
+            return self._of_scaled(arb.expm1, eta, losses)
+        return super().discount_m1(eta, losses)
+
+    def _of_scaled(self, function: Callable[[arb], arb], eta: Number, losses: Scaled) -> Vector:
+        scale = losses.scale
+        if eta is not self._eta or scale > _MEMO_SCALE:
+            if eta is not self._eta:
+                self._eta, self._memos = eta, {}
+            return BallVector(map(function, map((-self.number(eta) / scale).__mul__, losses.ints)))
+        memo = self._memos.get((function, scale))
+        if memo is None:
+            if len(self._memos) > 16:
+                self._memos.clear()
+            memo = self._memos[function, scale] = _Memo(function, -self.number(eta) / scale)
+        return BallVector(map(memo.__getitem__, losses.ints))
+
+    def tilt(self, weights: Vector, eta: Number, losses: Vector) -> Vector:
+        factors = self.discount(eta, losses)
+        if type(factors) is Scaled and type(weights) is BallVector:
+            return BallVector(map(mul, weights, factors.ints))  # the denominator is common to all
+        return self.times(weights, factors) if type(factors) is not Scaled else self.map(mul, weights, factors)
+
+    def _heaviest(self, weights: Vector) -> int:
+        sizes = weights.ints if type(weights) is Scaled else list(map(arb.mid, weights))
+        return max(range(len(sizes)), key=sizes.__getitem__)
