@@ -1,0 +1,52 @@
+from datetime import date
+from fractions import Fraction as F
+
+import pytest
+
+from exactpred.errors import InputError
+from exactpred.game.frames import is_frame, table_of_frame
+
+
+@pytest.fixture(params=["pandas", "polars"])
+def frame(request):
+    return pytest.importorskip(request.param).DataFrame
+
+
+def test_names_labels_and_exact_values(frame):
+    data = frame(
+        {
+            "when": [date(2024, 1, 5), date(2024, 1, 6)],
+            "year": [2019, 2021],
+            "city": ["Oslo", "Rome"],
+            "a": [0.1, None],
+            "b": [2**62 + 1, 0],
+            "c": ["0.1", "1/3"],
+            "d": [True, False],
+        }
+    )
+    table = table_of_frame(data, "losses")
+    assert is_frame(data) and not is_frame([[1]])
+    assert (table.names, table.ignored) == (("a", "b", "c", "d"), ("when", "year", "city"))
+    (first, everyone), (second, present) = table
+    assert first.fractions() == (F(0.1), 2**62 + 1, F(1, 10), 1) and everyone is None
+    assert second.fractions()[2] == F(1, 3) and list(present.ints) == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"x": [1, 2, 3], "a": [0, 1, 0]}, "drop the column"),
+        ({"a": ["1", "oops"]}, 'losses row 2, column "a"'),
+        ({"a": [float("inf")], "b": [1.0]}, "not a finite number"),
+        ({"city": ["Oslo"]}, "no column of numbers"),
+    ],
+)
+def test_refused_with_the_cause(frame, columns, message):
+    with pytest.raises(InputError, match=message):
+        table_of_frame(frame(columns), "losses")
+
+
+def test_nullable_columns_and_default_names_of_pandas():
+    pandas = pytest.importorskip("pandas")
+    table = table_of_frame(pandas.DataFrame([[1, None], [0, 1]], dtype="Int64"), "losses")
+    assert table.names == ("0", "1") and table.has_gaps
