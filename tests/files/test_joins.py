@@ -86,6 +86,7 @@ def test_time_sorts_by_meaning_and_not_by_spelling(read, times):
     [
         "y\n1.5\n2\n",
         "1.5\n2\n",
+        ",0\n0,1.5\n1,2\n",
         "y\n1,5\n2\n",
         '"","x"\n"1",1.5\n"2",2\n',
         "when;y\n2024-01-01;1,5\n2024-01-02;2\n",

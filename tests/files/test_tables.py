@@ -15,6 +15,8 @@ SAME = {
     "clean": "a,b\n0.5,-0.25\n0.2,0.7\n",
     "semicolons": "a;b\n0.5;-0.25\n0.2;0.7\n",
     "tabs": "a\tb\n0.5\t-0.25\n0.2\t0.7\n",
+    "only spaces": "a b\n 0.5  -0.25\n0.2 0.7 \n",
+    "R's write.table": '"a" "b"\n0.5 -0.25\n0.2 0.7\n',
     "bars": "a|b\n0.5|-0.25\n0.2|0.7\n",
     "decimal commas": "a;b\n0,5;-0,25\n0,2;0,7\n",
     "decimal commas and tabs": "a\tb\n0,5\t-0,25\n0,2\t0,7\n",
@@ -130,7 +132,7 @@ REFUSED = {
     "twins": ("a,a\n1,0\n", 'two columns named "a"'),
     "nothing": ("\n\n", "is empty"),
     "only a header": ("a,b\n", "no rounds"),
-    "only text": ("a b\n1 0\n", "--delimiter"),
+    "only text": ("a:b\n1:0\n", "--delimiter"),
     "a huge exponent": ("a,b\n1e999999999,0\n", "line 2"),
     "too many digits": ("a,b\n0." + "1" * limits.NUMBER_DIGITS + ",0\n", "digits"),
     "an endless cell": ("a,b\n1,0\n" + "1" * 200_000 + ",0\n", "line 3"),
@@ -156,7 +158,8 @@ def test_refused_with_the_cause(read, text, message):
         ("a;b\n1.234,5;1\N{NARROW NO-BREAK SPACE}000,5\n", {}, [F(2469, 2), F(2001, 2)]),
         ('a,b\n"1,234",0.5\n', {"decimal": "."}, [1234, F(1, 2)]),
         ("a;b\n1.234;1,234\n", {"decimal": ","}, [1234, F(1234, 1000)]),
-        ("a b\n1  2\n", {"delimiter": " "}, [1, 2]),
+        ("a:b\n1:2\n", {"delimiter": ":"}, [1, 2]),
+        ("100 200\n", {}, [100, 200]),
         ("é,b\n1,2\n".encode("cp1252"), {"encoding": "cp1252"}, [1, 2]),
         ("a\tb\n1\t2\n".encode("utf-16"), {"encoding": "utf-16"}, [1, 2]),
         (
@@ -171,7 +174,7 @@ def test_marks_and_encodings(read, text, options, row):
 
 
 def test_a_doubtful_number_is_judged_by_the_whole_file(read):
-    with pytest.raises(InputError, match=r'"1\.234" may be'):
+    with pytest.raises(InputError, match=r'line 2, column "b": "1\.234" may be'):
         read("a;b\n0.5;1.234\n" + "1;0\n" * 40_000 + "0,5;1\n")
 
 

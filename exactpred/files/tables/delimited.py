@@ -34,6 +34,8 @@ class DelimitedFile:
         sample = self._sample()
         if layout.delimiter is None and outcomes and _is_one_column_with_decimal_commas(sample):
             self.delimiter = ";"
+        elif layout.delimiter is None and not outcomes and _is_spaced(sample):
+            self.delimiter = " "
         else:
             self.delimiter = layout.delimiter or _delimiter(sample)
 
@@ -125,6 +127,14 @@ def _delimiter(sample: list[str]) -> str:
 
     best = max(_DELIMITERS, key=merit)
     return best if merit(best)[0] else ","
+
+
+def _is_spaced(sample: list[str]) -> bool:
+    """As numpy's `savetxt` and R's `write.table` save by default."""
+    rows = [line.split() for line in sample if not line.startswith("#")][-2:]
+    if not rows or any(delimiter in sample[-1] for delimiter in _DELIMITERS):
+        return False
+    return all(len(row) > 1 for row in rows) and sum(map(is_number_like, rows[-1])) > 1
 
 
 def _is_one_column_with_decimal_commas(sample: list[str]) -> bool:

@@ -53,10 +53,11 @@ def has_header(top: Sequence[Record], wanted: Sequence[str], source: str) -> boo
         return True
     whole = all(cell.isdecimal() for cell in numbers)
     if not texts:
+        indexed = not first[0].strip() and _counts([cells[0].strip() for cells in below])
+        if indexed and (numbers == ["0"] or _counts(numbers)):
+            return True  # pandas, with its default names and index
         if not _counts(numbers) or (len(numbers) == 2 and first[0].strip() and _has_integers(below)):
             return False
-        if not first[0].strip() and _counts([cells[0].strip() for cells in below]):
-            return True  # pandas, with its default names and index
     elif any(names_time(first[i]) and not _has_digit(first[i]) for i in texts):
         return True
     elif any(is_number_like(cells[i]) for cells in below[:1] for i in texts if i < len(cells)):

@@ -8,6 +8,7 @@ from math import lcm
 from exactpred.arithmetic.rationals import Ratio, parse_ratio
 from exactpred.arithmetic.vectors import Scaled
 from exactpred.errors import InputError, shown
+from exactpred.files.tables.sheet import Sheet
 from exactpred.game.labels import is_missing, is_number_like
 from exactpred.game.table import Row, row_of
 
@@ -27,9 +28,10 @@ class Numbers:
     decimals, and `check_marks` refuses the file at the end unless the rest of it bore that out.
     """
 
-    def __init__(self, decimal: str | None, delimiter: str | None) -> None:
+    def __init__(self, sheet: Sheet, decimal: str | None) -> None:
+        self._sheet = sheet
         self._decimal = decimal
-        self._usual = "," if delimiter == ";" else "."
+        self._usual = "," if sheet.delimiter == ";" else "."
         self._proven: set[str] = set()
         self._doubtful: dict[str, str] = {}
 
@@ -79,12 +81,13 @@ class Numbers:
             yield from _block_rows(cells, values, width)
             done += len(cells) // width
 
-    def check_marks(self, source: str) -> None:
-        for mark, cell in self._doubtful.items():
+    def check_marks(self) -> None:
+        for mark, text in self._doubtful.items():
             if (self._proven or {self._usual}) != {mark}:
                 raise InputError(
-                    f'{shown(source, 200)}: "{cell}" may be {cell.replace(",", ".")} or '
-                    f'{cell.replace(mark, "")}; name the decimal mark with --decimal "." or --decimal ","'
+                    f'{self._sheet.place_of(text)}: "{shown(text)}" may be a decimal, or '
+                    f"{shown(text.replace(mark, ''))} with a thousands separator; "
+                    'name the decimal mark with --decimal "." or --decimal ","'
                 )
 
 

@@ -36,13 +36,13 @@ class OutcomeFile:
         self.values: list[str | None] = []
         self.times: list[str] = []
         self.lines = array("L")
-        numbers = Numbers(layout.decimal, sheet.delimiter)
+        numbers = Numbers(sheet, layout.decimal)
         for line, cells in selected(sheet, self._where):
             self.lines.append(line)
             self.values.append(outcome_value(cells[column], numbers, sheet, line))
             if time is not None:
                 self.times.append(cells[time])
-        numbers.check_marks(sheet.source)
+        numbers.check_marks()
 
     def _only_column(self, taken: set[int | None]) -> int:
         names = self.sheet.names

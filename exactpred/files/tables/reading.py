@@ -64,7 +64,7 @@ def read_table(
         apart = None if layout.outcomes is None else OutcomeFile(layout.outcomes, layout, stack)
         rounds = (wide_rounds if layout.long is None else long_rounds)(sheet, layout)
         rows = rounds.rows if layout.time is None else _in_time_order(rounds.rows, sheet, layout.time, apart)
-        numbers = Numbers(layout.decimal, sheet.delimiter)
+        numbers = Numbers(sheet, layout.decimal)
         lines = array("L")
         places = _TablePlaces(sheet.source, lines, rounds.cell_lines)
         results: list[str | None] = []
@@ -85,7 +85,7 @@ def read_table(
         table.ignored = tuple(rounds.ignored)
         if not len(table):
             raise InputError(f"{shown(sheet.source, 200)} has a header and no rounds; add one row a round")
-        numbers.check_marks(sheet.source)
+        numbers.check_marks()
         if apart is not None:
             outcomes = _outcomes_apart(apart, sheet, table, layout)
             return Reading(table, outcomes, (*sheet.notes, *apart.sheet.notes))

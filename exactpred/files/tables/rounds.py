@@ -86,7 +86,7 @@ def wide_rounds(sheet: Sheet, layout: Layout) -> Rounds:
             sheet.names,
             (i for i in range(len(sheet.names)) if i not in taken),
             (cells for _, cells in selected(sheet, layout.where)),
-            number=Numbers(layout.decimal, sheet.delimiter).value,
+            number=Numbers(sheet, layout.decimal).value,
             source=sheet.source,
             remedy="leave it out with --ignore, or name the experts with --columns",
         )

@@ -132,5 +132,11 @@ class Sheet:
         cell = "" if column is None else f', column "{shown(self.names[column])}"'
         return f"{shown(self.source, 200)} line {line}{cell}"
 
+    def place_of(self, text: str) -> str:
+        """Where the first cell with this text stands."""
+        return next(
+            self.at(line, i) for line, cells in self for i, cell in enumerate(cells) if cell.strip() == text
+        )
+
     def note(self, remark: str) -> None:
         self.notes.append(f"{self.source}: {remark}")
