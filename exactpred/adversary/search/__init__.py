@@ -1,0 +1,1 @@
+"""Searches in floats. They propose sequences, and never decide anything."""

@@ -1,0 +1,69 @@
+"""Sequences described by rank: "the leader loses for ten rounds, then all but the leader lose".
+
+Worst cases are short in these terms, so the searches and the hypothesis strategies are built on them.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import cycle, islice
+from typing import NamedTuple
+
+
+class Move(NamedTuple):
+    """One round: each expert's level, from 0 for the least loss, and the number of the outcome."""
+
+    levels: tuple[int, ...]
+    outcome: int = 0
+
+
+class Block(NamedTuple):
+    """Some rounds that repeat a pattern. Its levels go to the experts in order of rank, the leader first."""
+
+    rounds: int
+    pattern: tuple[Move, ...]
+
+
+Plan = tuple[Block, ...]
+Moves = tuple[Move, ...]
+
+
+def unroll(plan: Sequence[Block], order: Sequence[int]) -> Moves:
+    """The moves of a plan, by expert. Experts with equal totals rank as they stand in `order`."""
+    totals, moves = [0] * len(order), []
+    for block in plan:
+        for by_rank, outcome in islice(cycle(block.pattern), block.rounds):
+            levels = [0] * len(order)
+            for expert, level in zip(sorted(order, key=totals.__getitem__), by_rank):
+                levels[expert] = level
+                totals[expert] += level
+            moves.append(Move(tuple(levels), outcome))
+    return tuple(moves)
+
+
+def leaders_lose(experts: int, leaders: int, top: int) -> Move:
+    return Move((top,) * leaders + (0,) * (experts - leaders))
+
+
+def leaders_win(experts: int, leaders: int, top: int) -> Move:
+    return Move((0,) * leaders + (top,) * (experts - leaders))
+
+
+def alternation(experts: int, leaders: int, top: int) -> tuple[Move, Move]:
+    """Some experts get ahead, and fall back at once."""
+    return leaders_win(experts, leaders, top), leaders_lose(experts, leaders, top)
+
+
+def classic_plans(experts: int, rounds: int, top: int, outcomes: int) -> Iterator[Plan]:
+    """An alternation and then a runaway, in several proportions; and a comeback."""
+    runaway = (leaders_win(experts, 1, top),)
+    lengths = dict.fromkeys(
+        min(rounds, length) for length in (round(2 * rounds**0.5), 1, rounds // 2, rounds)
+    )
+    for length in lengths:
+        for leaders in dict.fromkeys((max(1, experts // 2), 1)):
+            yield Block(rounds - length, alternation(experts, leaders, top)), Block(length, runaway)
+    if outcomes > 1:
+        yield (Block(rounds, tuple(Move(runaway[0].levels, outcome) for outcome in range(outcomes))),)
+    yield (Block(rounds, (leaders_lose(experts, 1, top),)),)
+    ahead, behind = alternation(experts, max(1, experts - 1), top)
+    lead = rounds // 3
+    yield Block(lead, (ahead,)), Block(lead, (behind,)), Block(rounds - 2 * lead, runaway)
