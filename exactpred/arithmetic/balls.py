@@ -22,11 +22,9 @@ _MEMO_SCALE = 1 << 20  # over a larger denominator, losses hardly repeat
 
 
 class BallVector(list[Any]):
-    """Balls, with their total and their last product with some weights, each found at most once."""
+    """Balls, with their total, which is found at most once."""
 
     total: Any = None
-    weighted_by: Any = None
-    product: "BallVector"
 
 
 class _Memo(dict[int, arb]):
@@ -51,7 +49,9 @@ class Balls(Arithmetic):
         self._outer_bits: list[int] = []
         self._eta: Any = None
         self._memos: dict[tuple[Any, int], _Memo] = {}
+        # A round's mix loss and the next weights need the same factors, and the same product.
         self._last_discount: tuple[Any, Any, Any] = (None, None, None)
+        self._last_product: tuple[Any, Any, Any] = (None, None, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Balls, (self.bits,)
@@ -172,12 +172,12 @@ class Balls(Arithmetic):
         return self.sum(self.times(weights, values)) / total
 
     def times(self, u: Vector, v: Vector) -> Vector:
-        if type(v) is BallVector:
-            # A mix loss and the next weights need the same product.
-            if v.weighted_by is not u:
-                v.product = BallVector(map(mul, u if type(u) is BallVector else self.entries(u), v))
-                v.weighted_by = u
-            return v.product
+        if type(u) is BallVector and type(v) is BallVector:
+            last_u, last_v, product = self._last_product
+            if v is not last_v or u is not last_u:
+                product = BallVector(map(mul, u, v))
+                self._last_product = u, v, product
+            return product
         if type(u) is Scaled and type(v) is Scaled:
             return super().times(u, v)
         return BallVector(map(mul, self.entries(u), self.entries(v)))
@@ -212,10 +212,10 @@ class Balls(Arithmetic):
 
     def tilt(self, weights: Vector, eta: Number, losses: Vector) -> Vector:
         factors = self.discount(eta, losses)
-        if type(factors) is Scaled and type(weights) is BallVector:
-            return BallVector(map(mul, weights, factors.ints))  # the denominator is common to all
-        return self.times(weights, factors) if type(factors) is not Scaled else self.map(mul, weights, factors)
+        if type(factors) is Scaled:  # its denominator is common to all
+            return BallVector(map(mul, self.entries(weights), factors.ints))
+        return self.times(weights, factors)
 
-    def _heaviest(self, weights: Vector) -> int:
+    def heaviest(self, weights: Vector) -> int:
         sizes = weights.ints if type(weights) is Scaled else list(map(arb.mid, weights))
         return max(range(len(sizes)), key=sizes.__getitem__)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from functools import reduce
+from functools import cmp_to_key, reduce
 from operator import add, mul
 from types import FunctionType
 from typing import Any, Self
 
 from exactpred.arithmetic.infinite import Infinite
 from exactpred.arithmetic.vectors import LogLosses, Scaled
-from exactpred.errors import InputError
+from exactpred.errors import InputError, shown
 
 Number = Any
 """A number of some arithmetic. It takes `+ - * /` with its own kind and with ints, and nothing else."""
@@ -53,6 +53,10 @@ class Arithmetic:
     def _sqrt(self, positive: Number) -> Number:
         raise NotImplementedError
 
+    def symbol(self, symbol: Any) -> Number:
+        """A sympy symbol as a number, which only the symbolic arithmetic has."""
+        raise InputError(f"the symbol {shown(symbol)} has no value; give a number, or play in Symbolic()")
+
     def export(self, x: Number) -> Any:
         """The number as a user gets it."""
         return x
@@ -60,6 +64,9 @@ class Arithmetic:
     @property
     def infinity(self) -> Number:
         return Infinite(1, self)
+
+    def is_infinite(self, x: Number) -> bool:
+        return type(x) is Infinite
 
     def exp(self, x: Number) -> Number:
         if type(x) is Infinite:
@@ -97,6 +104,12 @@ class Arithmetic:
             return x if exponent else self.number(1)
         half = self.power(x, exponent // 2)
         return half * half * x if exponent % 2 else half * half
+
+    def divide(self, top: Number, bottom: Number) -> Number:
+        """`top / bottom`, for a divisor that a user wrote and that may be 0."""
+        if not self.sign(bottom):
+            raise InputError("division by zero is undefined; keep the divisor away from 0")
+        return self.number(top) / bottom
 
     def ratio(self, top: Number, bottom: Number) -> Number:
         """`top / bottom`, where 0/0 is 0 and anything else over 0 is infinite."""
@@ -142,6 +155,14 @@ class Arithmetic:
         if type(vector) is LogLosses:
             return [-self.log(p) for p in self.entries(vector.probabilities)]
         return vector  # type: ignore[no-any-return]
+
+    def entry(self, vector: Vector, k: int) -> Number:
+        """Expert k's number, counted from 0."""
+        if type(vector) is Scaled:
+            return self.entries(Scaled([vector.ints[k]], vector.scale))[0]
+        if type(vector) is LogLosses:
+            return -self.log(self.entry(vector.probabilities, k))
+        return vector[k]
 
     def full(self, like: Vector, value: int) -> Vector:
         """A vector as long as `like`, with one whole number throughout."""
@@ -203,12 +224,14 @@ class Arithmetic:
 
     def least(self, vector: Vector) -> Number:
         if type(vector) is Scaled:
-            return self.number(Fraction(int(min(vector.ints)), int(vector.scale)))
+            return self.entry(Scaled([min(vector.ints)], vector.scale), 0)
+        if type(vector) is LogLosses:
+            return -self.log(self.greatest(vector.probabilities))
         return reduce(self.minimum, self.entries(vector))
 
     def greatest(self, vector: Vector) -> Number:
         if type(vector) is Scaled:
-            return self.number(Fraction(int(max(vector.ints)), int(vector.scale)))
+            return self.entry(Scaled([max(vector.ints)], vector.scale), 0)
         return reduce(self.maximum, self.entries(vector))
 
     def above_least(self, vector: Vector) -> Vector:
@@ -245,12 +268,19 @@ class Arithmetic:
         first = chosen.ints.index(1)
         return Scaled([int(k == first) for k in range(len(chosen))])
 
+    def ranking(self, vector: Vector) -> list[int]:
+        """The experts from the least entry to the greatest."""
+        if type(vector) is Scaled:
+            return sorted(range(len(vector)), key=vector.ints.__getitem__)
+        entries = self.entries(vector)
+        return sorted(range(len(entries)), key=cmp_to_key(lambda j, k: self.sign(entries[j] - entries[k])))
+
     def anchor(self, weights: Vector, values: Vector) -> tuple[Number, Vector]:
         """A number c that the formula is free to centre on, and the vector `values - c`.
 
         Here c is the heaviest expert's value, so that its own offset is exactly 0.
         """
-        k = self._heaviest(weights)
+        k = self.heaviest(weights)
         if type(values) is Scaled:
             top = values.ints[k]
             return self.number(top) / values.scale, Scaled([x - top for x in values.ints], values.scale)
@@ -260,6 +290,6 @@ class Arithmetic:
         c = entries[k]
         return c, self.vector(0 if j == k else entry - c for j, entry in enumerate(entries))
 
-    def _heaviest(self, weights: Vector) -> int:
-        """Any expert will do; only balls gain from the heaviest."""
+    def heaviest(self, weights: Vector) -> int:
+        """An expert to centre on. Any will do; only balls gain from the heaviest."""
         return 0

@@ -72,7 +72,9 @@ def as_ratio(value: Any) -> Ratio:
         return _binary_ratio(value)
     if getattr(value, "dtype", None) == "bool" and value.shape == ():
         return int(value), 1
-    raise InputError(f"{shown(value)} is not a rational number; give an int, Fraction, Decimal, float or text")
+    raise InputError(
+        f"{shown(value)} is not a rational number; give an int, Fraction, Decimal, float or text"
+    )
 
 
 def _binary_ratio(value: Any) -> Ratio:

@@ -6,7 +6,11 @@ from math import lcm
 from operator import add
 from typing import Any
 
+from flint import fmpz
+
 from exactpred.arithmetic.rationals import Ratio
+
+_HUGE = 1 << 10_000  # from here on, Python's own gcd is too slow
 
 
 class Scaled:
@@ -41,7 +45,7 @@ class Scaled:
         return Scaled, (self.ints, self.scale)
 
     def fractions(self) -> tuple[Fraction, ...]:
-        return tuple(Fraction(top, self.scale) for top in self.ints)
+        return tuple(Fraction(int(top), int(self.scale)) for top in self.ints)
 
     def over(self, scale: int) -> Sequence[int]:
         """The numerators over `scale`, which is a multiple of this vector's own."""
@@ -53,7 +57,7 @@ class Scaled:
     def plus(self, other: "Scaled") -> "Scaled":
         if self.scale == other.scale:
             return Scaled(list(map(add, self.ints, other.ints)), self.scale)
-        scale = lcm(self.scale, other.scale)
+        scale = lcm(self.scale, other.scale) if self.scale < _HUGE else fmpz(self.scale).lcm(other.scale)
         return Scaled(list(map(add, self.over(scale), other.over(scale))), scale)
 
 

@@ -3,8 +3,11 @@
 import marshal
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from fractions import Fraction
+from functools import cached_property
+from itertools import groupby, islice
 from math import lcm
+from operator import itemgetter
 
 from exactpred import limits
 from exactpred.arithmetic.rationals import Ratio
@@ -79,6 +82,22 @@ class Table:
 
     def __len__(self) -> int:
         return self._rows
+
+    def block_totals(self) -> Iterator[Scaled]:
+        """Column totals over runs of rows. Their sum is that of the whole table."""
+        for rows, scale in self._runs():
+            yield Scaled(list(map(sum, zip(*rows))), scale)
+
+    @cached_property
+    def extremes(self) -> tuple[Fraction, Fraction]:
+        """The least and the greatest cell; zeros for an empty table."""
+        ends = [Fraction(end(map(end, rows)), scale) for rows, scale in self._runs() for end in (min, max)]
+        return min(ends, default=Fraction(0)), max(ends, default=Fraction(0))
+
+    def _runs(self) -> Iterator[tuple[list[list[int]], int]]:
+        for block in self._blocks:
+            for scale, rows in groupby(marshal.loads(block), key=itemgetter(1)):
+                yield list(map(itemgetter(0), rows)), scale
 
     def __iter__(self) -> Iterator[Row]:
         for block in self._blocks:

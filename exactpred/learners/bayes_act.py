@@ -1,0 +1,82 @@
+"""The Bayes act."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.learners import parameters
+from exactpred.learners.base import Learner, has_uniform_prior
+from exactpred.learners.exponential import GAP_DECOMPOSITION
+from exactpred.learners.guarantee import Guarantee
+from exactpred.learners.parameters import Given
+from exactpred.learners.round import Round
+from exactpred.learners.setting import Setting, Shape
+from exactpred.losses.base import Action
+from exactpred.losses.matrix import ZeroOne
+
+WEIGHTED_MAJORITY = Guarantee(
+    name="weighted_majority_mistakes",
+    statement="mistakes <= (log(1/W_k) + eta*L_k)/log(2/(1 + exp(-eta)))",
+    over="experts",
+    lhs=lambda ar, game, expert: expert.ledger.loss,
+    rhs=lambda ar, game, expert: (
+        (game.eta * expert.loss - ar.log(expert.prior)) / -ar.log1p(ar.expm1(-game.eta) / 2)
+    ),
+    listed_if=lambda shape: isinstance(shape.loss, ZeroOne),
+)
+
+
+@dataclass(frozen=True)
+class BayesAct(Learner):
+    """The action of least expected loss under the generalized posterior; the smallest on a tie.
+
+    Rule:       the weighted majority under 0/1 loss, the weighted median under absolute loss.
+    Guarantee:  the mistake bound of Littlestone and Warmuth (1994). The regret can grow linearly.
+
+    >>> from exactpred import verify
+    >>> verify(BayesAct(beta="1/2"), forecasts=[[0, 1]] * 4, outcomes=[1, 0, 1, 0], loss="zero_one").loss
+    4
+    """
+
+    name = "bayes_act"
+    guarantees = (GAP_DECOMPOSITION, WEIGHTED_MAJORITY)
+    chooses_action = True
+
+    eta: Given = None
+    _: KW_ONLY
+    beta: Given = None
+    prior: Given = None
+
+    def parameters(self, shape: Shape) -> Mapping[str, Any]:
+        return {
+            "eta": parameters.rate(shape, self.eta, self.beta, default=1, positive=True),
+            "prior": parameters.prior(shape, self.prior),
+        }
+
+    # The state is the exact totals rather than the weights, so that a tied vote can be proved tied.
+    def start(self, ar: Arithmetic, game: Setting) -> Vector:
+        return ar.full(game.prior, 0)
+
+    def rate(self, ar: Arithmetic, game: Setting, state: Vector, round: Round) -> Number:
+        return game.eta
+
+    def weights(self, ar: Arithmetic, game: Setting, state: Vector, round: Round) -> Vector:
+        return ar.tilt(game.prior, game.eta, state)
+
+    def predict(self, ar: Arithmetic, game: Setting, state: Vector, round: Round) -> Action:
+        return game.loss.best_action(ar, round.weights, round.forecasts)
+
+    def update(self, ar: Arithmetic, game: Setting, state: Vector, round: Round) -> Vector:
+        return ar.add(state, round.losses)
+
+    def state_at(self, ar: Arithmetic, game: Setting, totals: Vector) -> Vector:
+        return totals
+
+    @property
+    def telescopes(self) -> bool:
+        return self.is_built_in
+
+    @property
+    def symmetric(self) -> bool:
+        return self.is_built_in and has_uniform_prior(self)

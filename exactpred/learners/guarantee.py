@@ -1,0 +1,64 @@
+"""A guarantee is data: checks, searches, the oracle, the proofs and the manual all read this one object."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from exactpred.arithmetic.protocol import Arithmetic, Number
+from exactpred.learners.round import Round
+from exactpred.learners.setting import Setting, Shape
+
+Side = Callable[[Arithmetic, Setting, Any], Number]
+"""One side of an inequality. Its last argument is the ledger, one expert of the ledger, or one round."""
+
+Hypothesis = Callable[[Arithmetic, Setting], str | None]
+"""Gives the reason why a guarantee doesn't apply, or None. It is asked in exact arithmetic."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """A running total that a bound needs. The ledger keeps it only on request, as `ledger[tally]`."""
+
+    step: Callable[[Arithmetic, Setting, Any, Round], Any]
+    """The next value, from the last one and a finished round."""
+    start: Callable[[Arithmetic, Setting], Any] = lambda ar, game: ar.number(0)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Guarantee:
+    """`lhs <= rhs` for the whole game, for each expert of finite loss and positive prior, or in each round."""
+
+    name: str
+    statement: str
+    lhs: Side
+    rhs: Side
+    over: Literal["game", "experts", "rounds"] = "game"
+    hypotheses: tuple[Hypothesis, ...] = ()
+    tallies: tuple[Tally, ...] = ()
+    proof: str | Callable[[Arithmetic, Setting], str | None] | None = None
+    """The claim in `proofs` that establishes it, if there is one; a function, where that depends on the game."""
+    with_sleepers: bool = False
+    listed_if: Callable[[Shape], bool] = lambda shape: True
+    """Whether it concerns this kind of game at all. If not, a report leaves it out."""
+
+
+def regret(ar: Arithmetic, game: Setting, subject: Any) -> Number:
+    """The usual left side: the regret to one expert, or for the whole game to the best."""
+    return subject.regret
+
+
+def zero(ar: Arithmetic, game: Setting, subject: Any) -> Number:
+    return ar.number(0)
+
+
+def prior_term(ar: Arithmetic, weight: Number, eta: Number) -> Number:
+    """`log(1/W_k)/eta`: the price of not knowing that k is the expert to follow."""
+    return ar.ratio(-ar.log(weight), eta)
+
+
+def bounded_losses(ar: Arithmetic, game: Setting) -> str | None:
+    return "the losses are unbounded; --loss-range would bound them" if game.shape.width is None else None
+
+
+def convex_loss(ar: Arithmetic, game: Setting) -> str | None:
+    return None if game.loss is None or game.loss.convex else f"{game.loss} is not known to be convex"

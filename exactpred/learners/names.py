@@ -1,0 +1,15 @@
+"""The one line that registers each learner: its name in a spec, and where its class is.
+
+The class is then public too, as an attribute of `exactpred`.
+"""
+
+PLACES = {
+    "bayes": "exactpred.learners.bayes:Bayes",
+    "aggregating": "exactpred.learners.aggregating:Aggregating",
+    "hedge": "exactpred.learners.hedge:Hedge",
+    "anytime_hedge": "exactpred.learners.anytime_hedge:AnytimeHedge",
+    "doubling_hedge": "exactpred.learners.doubling_hedge:DoublingHedge",
+    "ftl": "exactpred.learners.ftl:Ftl",
+    "map": "exactpred.learners.map:Map",
+    "bayes_act": "exactpred.learners.bayes_act:BayesAct",
+}

@@ -1,0 +1,83 @@
+"""Brier loss."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import reduce
+from itertools import accumulate
+from operator import add
+
+from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.losses.base import Action, Forecasts, Loss
+from exactpred.losses.mixing import centred_mix_loss, mix_loss
+
+
+@dataclass(frozen=True)
+class Brier(Loss):
+    """`Σ_o (p(o) - [o = y])²`, with the substitution rule of Vovk and Zhdanov (2009)."""
+
+    name = "brier"
+    over_classes = True
+
+    def value(self, ar: Arithmetic, action: Action, outcome: int) -> Number:
+        errors = [p - int(o == outcome) for o, p in enumerate(action)]
+        return reduce(add, [error * error for error in errors])
+
+    @property
+    def span(self) -> tuple[Fraction, Fraction]:
+        return Fraction(0), Fraction(2)
+
+    @property
+    def mixability(self) -> int:
+        return 1
+
+    @property
+    def exp_concavity(self) -> Fraction:
+        return Fraction(1, 4)
+
+    @property
+    def gradient_width(self) -> Fraction:
+        return Fraction(4)
+
+    def substitute(self, ar: Arithmetic, eta: Number, weights: Vector, forecasts: Forecasts) -> Action:
+        mixed = [mix_loss(ar, eta, weights, self.of_experts(ar, forecasts, y)) for y in range(len(forecasts))]
+        level = _level(ar, ar.number(2), 0, mixed)
+        return tuple(ar.maximum(level - g, 0) / 2 for g in mixed)
+
+    def centred_gap(
+        self, ar: Arithmetic, eta: Number, weights: Vector, forecasts: Forecasts, outcome: int
+    ) -> Number | None:
+        x, offsets = zip(*(ar.anchor(weights, probabilities) for probabilities in forecasts))
+
+        def above_anchor(offset: Sequence[Number], y: int) -> Number:
+            return reduce(add, [d * (d + 2 * (x[o] - int(o == y))) for o, d in enumerate(offset)])
+
+        def excess_at(y: int) -> Number:
+            return centred_mix_loss(ar, eta, weights, ar.map(lambda *d: above_anchor(d, y), *offsets))
+
+        # The same rule, for the step from x, if every class that x gives a chance keeps one.
+        excess = [excess_at(y) for y in range(len(x))]
+        kept = [g for g, p in zip(excess, x) if ar.sign(p)]
+        level = _level(ar, reduce(add, kept), len(kept), [g for g, p in zip(excess, x) if not ar.sign(p)])
+        step = [(level - g) / 2 if ar.sign(p) else ar.maximum(level - g, 0) / 2 for g, p in zip(excess, x)]
+        if any(ar.sign(p) and ar.sign(p + d) <= 0 for p, d in zip(x, step)):
+            return None
+        return above_anchor(step, outcome) - excess[outcome]
+
+    def best_action(self, ar: Arithmetic, weights: Vector, forecasts: Forecasts) -> Action:
+        return self.mean(ar, weights, forecasts)
+
+    def linearised(self, ar: Arithmetic, action: Action, forecasts: Forecasts, outcome: int) -> Vector:
+        parts = [(2 * (p - int(o == outcome)), ar.centre(p)) for o, p in enumerate(action)]
+        return ar.map(lambda *ps: reduce(add, [g * (p - c) for (g, c), p in zip(parts, ps)]), *forecasts)
+
+
+def _level(ar: Arithmetic, base: Number, count: int, values: Sequence[Number]) -> Number:
+    """The least, over j, of `base` plus the j smallest values, over `count + j`."""
+    ordered = list(values)
+    for end in range(1, len(ordered)):  # an insertion sort without branches, which ties can't stop
+        for i in range(end, 0, -1):
+            pair = ordered[i - 1], ordered[i]
+            ordered[i - 1], ordered[i] = ar.minimum(*pair), ar.maximum(*pair)
+    totals = enumerate(accumulate(ordered, initial=base), start=count)
+    return reduce(ar.minimum, [total / j for j, total in totals if j])

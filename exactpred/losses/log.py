@@ -1,0 +1,65 @@
+"""Log loss."""
+
+from dataclasses import dataclass
+from functools import reduce
+from operator import add
+
+from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.arithmetic.vectors import LogLosses
+from exactpred.losses.base import Action, Forecasts, Loss
+from exactpred.losses.mixing import centred_mix_loss, mix_loss
+
+
+@dataclass(frozen=True)
+class Log(Loss):
+    """`-log p(y)`, in nats. A probability of 0 is not clipped: it loses infinitely much."""
+
+    name = "log"
+    over_classes = True
+
+    def value(self, ar: Arithmetic, action: Action, outcome: int) -> Number:
+        return -ar.log(action[outcome])
+
+    def of_experts(self, ar: Arithmetic, forecasts: Forecasts, outcome: int) -> Vector:
+        return LogLosses(forecasts[outcome])
+
+    @property
+    def mixability(self) -> int:
+        return 1
+
+    def mixability_proof(self, ar: Arithmetic, eta: Number) -> str | None:
+        return None if ar.sign(eta - 1) else "log_loss_mixable"
+
+    @property
+    def exp_concavity(self) -> int:
+        return 1
+
+    def substitute(self, ar: Arithmetic, eta: Number, weights: Vector, forecasts: Forecasts) -> Action:
+        def normalised() -> Action:
+            masses = [ar.exp(-mix_loss(ar, eta, weights, LogLosses(p))) for p in forecasts]
+            total = reduce(add, masses)
+            return tuple(mass / total for mass in masses)
+
+        # At eta = 1 the masses are the weighted means, and add up to 1 already.
+        return ar.choose(ar.abs(eta - 1), normalised, lambda: self.mean(ar, weights, forecasts))
+
+    def centred_gap(
+        self, ar: Arithmetic, eta: Number, weights: Vector, forecasts: Forecasts, outcome: int
+    ) -> Number:
+        """The log of the masses' total, written as the anchor's total of 1 plus what each class adds."""
+        excess = ar.number(0)
+        for probabilities in forecasts:
+            losses = LogLosses(probabilities)
+            if ar.is_infinite(ar.entry(losses, ar.heaviest(weights))):
+                excess = excess + ar.exp(-mix_loss(ar, eta, weights, losses))
+            else:
+                c, offsets = ar.anchor(weights, losses)
+                excess = excess + ar.exp(-c) * ar.expm1(-centred_mix_loss(ar, eta, weights, offsets))
+        return ar.log1p(excess)
+
+    def best_action(self, ar: Arithmetic, weights: Vector, forecasts: Forecasts) -> Action:
+        return self.mean(ar, weights, forecasts)
+
+    def linearised(self, ar: Arithmetic, action: Action, forecasts: Forecasts, outcome: int) -> Vector:
+        slope, c = ar.divide(-1, action[outcome]), ar.centre(action[outcome])
+        return ar.map(lambda p: slope * (p - c), forecasts[outcome])

@@ -1,0 +1,34 @@
+"""The losses that a spec can name."""
+
+from exactpred.arithmetic.specs import Spec
+from exactpred.errors import InputError, shown, unknown_name
+from exactpred.losses.absolute import Absolute
+from exactpred.losses.base import Loss
+from exactpred.losses.brier import Brier
+from exactpred.losses.log import Log
+from exactpred.losses.matrix import Matrix, ZeroOne
+from exactpred.losses.squared import Squared
+
+LOSSES: dict[str, type[Loss]] = {
+    loss.name: loss
+    for loss in (
+        Log,
+        ZeroOne,
+        Absolute,
+        Squared,
+        Brier,
+        Matrix,
+    )
+}
+
+
+def loss_of(value: Loss | str) -> Loss:
+    """A loss, from itself or from a spec such as `squared(-1,1)`. This never loads a user's code."""
+    if isinstance(value, Loss):
+        return value
+    if not isinstance(value, str):
+        raise InputError(f'loss={shown(value)} is not a loss; give one such as Squared(0, 1) or "log"')
+    spec = Spec.parse(value)
+    if spec.name not in LOSSES:
+        raise unknown_name("loss", spec.name, list(LOSSES))
+    return spec.call(LOSSES[spec.name])
