@@ -1,0 +1,198 @@
+"""Lemmas of analysis that the theorems share. Nothing here speaks of learners."""
+
+from collections.abc import Callable
+
+from proofs.kernel import Term
+from proofs.tactics import (
+    NAT,
+    REAL,
+    Proof,
+    all_below,
+    between,
+    either,
+    exp,
+    function,
+    lemma,
+    log,
+    naturals,
+    real,
+    reals,
+    sqrt,
+    sum_below,
+)
+from proofs.tactics.basics import exp_increasing, term_below_sum
+
+__all__ = [
+    "exp_convex",
+    "exp_increasing",
+    "exp_monotone",
+    "exp_tangent",
+    "hoeffding",
+    "jensen_exp",
+    "log_below_line",
+    "log_increasing",
+    "log_monotone",
+    "mean_between",
+    "root_unique",
+    "square_monotone",
+    "term_below_sum",
+    "two_point_hoeffding",
+]
+
+a, c, q, s, u, x, y = reals("a c q s u x y")
+k, n = naturals("k n")
+f, w = function("f", NAT), function("w", NAT)
+
+
+@lemma
+def exp_tangent(p: Proof) -> None:
+    """exp lies above its tangent at any point a."""
+    p.conclude(exp(a) * (1 + x - a) <= exp(x), p.times(p.use("exp_above_line", x=x - a), exp(a)))
+
+
+@lemma
+def exp_monotone(p: Proof) -> None:
+    """If x <= y then exp(x) <= exp(y)."""
+    order = p.assume("x is at most y", x <= y)
+    p.conclude(exp(x) <= exp(y), p.use(exp_tangent, a=x, x=y), p.times(order, exp(x)))
+
+
+@lemma
+def log_increasing(p: Proof) -> None:
+    """If 0 < x < y then log(x) < log(y)."""
+    p.assume("x is positive", x > 0)
+    p.assume("x is below y", x < y)
+    with p.suppose(log(y) <= log(x)):
+        otherwise = p.show(y <= x, p.use(exp_monotone, x=log(y), y=log(x)))
+    p.conclude(log(x) < log(y), either(log(x) < log(y)), otherwise)
+
+
+@lemma
+def log_monotone(p: Proof) -> None:
+    """If 0 < x <= y then log(x) <= log(y)."""
+    p.assume("x is positive", x > 0)
+    p.assume("x is at most y", x <= y)
+    with p.suppose(log(y) < log(x)):
+        otherwise = p.show(y < x, p.use(exp_increasing, x=log(y), y=log(x)))
+    p.conclude(log(x) <= log(y), either(log(x) <= log(y)), otherwise)
+
+
+@lemma
+def log_below_line(p: Proof) -> None:
+    """log(x) <= x - 1."""
+    p.assume("x is positive", x > 0)
+    p.conclude(log(x) <= x - 1, p.use("exp_above_line", x=log(x)))
+
+
+@lemma
+def square_monotone(p: Proof) -> None:
+    """A number is at most any number of at least 0 whose square is no smaller."""
+    p.assume("y is not negative", y >= 0)
+    p.assume("the squares are in order", x * x <= y * y)
+    with p.suppose(y < x) as above:
+        otherwise = p.times(above, x + y)
+    p.conclude(x <= y, either(x <= y), otherwise)
+
+
+@lemma
+def root_unique(p: Proof) -> None:
+    """The square root of x is the number of at least 0 whose square is x."""
+    p.assume("y is not negative", y >= 0)
+    squared = p.assume("its square is x", y * y == x)
+    root = p.use("square_root", squared)
+    below, above = (
+        p.use(square_monotone, root, squared, x=sqrt(x)),
+        p.use(square_monotone, root, squared, x=y, y=sqrt(x)),
+    )
+    p.conclude(sqrt(x) == y, below, above)
+
+
+@lemma
+def exp_convex(p: Proof) -> None:
+    """exp lies below its chords."""
+    p.assume("q is a probability", between(0, q, 1))
+    mean = p.let("mean", (1 - q) * x + q * y)
+    at_x, at_y = p.use(exp_tangent, a=mean), p.use(exp_tangent, a=mean, x=y)
+    p.conclude(exp(mean) <= (1 - q) * exp(x) + q * exp(y), p.times(at_x, 1 - q), p.times(at_y, q))
+
+
+def _weighted_mean(values: Callable[[Term], Term]) -> Term:
+    return sum_below(n, lambda k: w(k) * values(k)) / sum_below(n, w)
+
+
+@lemma
+def mean_between(p: Proof) -> None:
+    """A weighted mean of values in [x, y] lies in [x, y]."""
+    p.assume("no weight is negative", all_below(n, lambda k: w(k) >= 0))
+    p.assume("the weights have a positive total", sum_below(n, w) > 0)
+    in_range = p.assume("the values lie in the range", all_below(n, lambda k: between(x, f(k), y)))
+    with p.fix(k, below=n):
+        low = p.show(w(k) * x <= w(k) * f(k), in_range)
+        high = p.show(w(k) * f(k) <= w(k) * y, in_range)
+    p.conclude(between(x, _weighted_mean(f), y), p.summed(low), p.summed(high))
+
+
+@lemma
+def jensen_exp(p: Proof) -> None:
+    """exp of a weighted mean is at most the weighted mean of exp."""
+    p.assume("no weight is negative", all_below(n, lambda k: w(k) >= 0))
+    p.assume("the weights have a positive total", sum_below(n, w) > 0)
+    mean = p.let("mean", _weighted_mean(f))
+    with p.fix(k, below=n):
+        tangent = p.have(
+            "the tangent at the mean",
+            w(k) * exp(mean) * (1 + f(k) - mean) <= w(k) * exp(f(k)),
+            p.times(p.use(exp_tangent, a=mean, x=f(k)), w(k)),
+        )
+    p.conclude(exp(mean) <= _weighted_mean(lambda k: exp(f(k))), p.summed(tangent))
+
+
+@lemma
+def two_point_hoeffding(p: Proof) -> None:
+    """Hoeffding's lemma for a variable that is 1 with probability q, and otherwise 0."""
+    p.assume("q is a probability", between(0, q, 1))
+    moment = p.define("moment", lambda u: 1 - q + q * exp(s * u), takes=REAL)
+    tilted = p.define("tilted", lambda u: q * exp(s * u) / moment(u), takes=REAL)
+    slope = p.define("slope", lambda u: q * s + s * s * u / 4 - s * tilted(u), takes=REAL)
+    with p.fix(u):
+        with p.suppose(q > 0):
+            inside = p.show(moment(u) > 0)
+        positive = p.have("the moment is positive", moment(u) > 0, either(q > 0), inside)
+        curvature = p.have("a square is not negative", (s * (tilted(u) - real(1) / 2)) ** 2 >= 0)
+    with p.fix(x), p.suppose(x >= 0):
+        rising = p.rises("so the slope rises", slope(u), u, 0, x, positive, curvature)
+        upward = p.have("from 0", slope(x) >= 0, rising)
+    margin = q * s * u + s * s * u * u / 8 - log(moment(u))
+    grows = p.rises("so the margin rises", margin, u, 0, 1, positive, upward)
+    p.at(positive, 1)
+    p.conclude(log(1 - q + q * exp(s)) <= q * s + s * s / 8, grows)
+
+
+@lemma
+def hoeffding(p: Proof) -> None:
+    """Hoeffding's lemma for values in [a, a + c] under any weights."""
+    p.assume("no weight is negative", all_below(n, lambda k: w(k) >= 0))
+    p.assume("the weights have a positive total", sum_below(n, w) > 0)
+    p.assume("the range has a width", c > 0)
+    in_range = p.assume("the values lie in it", all_below(n, lambda k: between(a, f(k), a + c)))
+    mean = p.let("mean", _weighted_mean(f))
+    moment = p.let("moment", _weighted_mean(lambda k: exp(s * f(k))))
+    place = p.define("place", lambda value: (value - a) / c, takes=REAL)
+    with p.fix(k, below=n):
+        inside = p.at(in_range, k)
+        convex = p.use(exp_convex, inside, q=place(f(k)), x=0, y=s * c)
+        chord = p.have(
+            "exp lies below its chord",
+            w(k) * exp(s * (f(k) - a)) <= w(k) * (1 - place(f(k)) + place(f(k)) * exp(s * c)),
+            p.times(convex, w(k)),
+        )
+    mean_inside = p.have(
+        "the mean lies in the range", between(a, mean, a + c), p.use(mean_between, x=a, y=a + c)
+    )
+    two_point = 1 - place(mean) + place(mean) * exp(s * c)
+    worst = p.have("two points are the worst case", moment / exp(s * a) <= two_point, p.summed(chord))
+    p.conclude(
+        log(moment) <= s * mean + (s * c) ** 2 / 8,
+        p.use(log_monotone, worst, x=moment / exp(s * a), y=two_point),
+        p.use(two_point_hoeffding, mean_inside, q=place(mean), s=s * c),
+    )

@@ -1,0 +1,137 @@
+"""Terms as text for people to read."""
+
+from collections.abc import Sequence
+from itertools import chain, count
+from typing import NamedTuple
+
+from proofs.kernel.terms import FALSE, NAT, REAL, ZERO, Symbol, Term, body_at
+from proofs.tactics.notation import match
+
+QUANTIFIER, IMPLIES, OR, AND, COMPARISON, SUM, PRODUCT, POWER, ATOM = range(9)
+
+
+class Definition(NamedTuple):
+    """A short name under which a long term is printed. The kernel never sees it."""
+
+    name: str
+    parameters: tuple[Term, ...]
+    body: Term
+
+
+def text(term: Term, definitions: Sequence[Definition] = ()) -> str:
+    """The term in ordinary notation, with the defined names wherever they fit.
+
+    >>> from proofs.tactics import NAT, function, naturals, sum_below
+    >>> text(sum_below(naturals("K")[0], function("W", NAT)) / 2 <= 1)
+    'sum(W(k) for k < K)/2 <= 1'
+    """
+    return _Printer(definitions).text(term, QUANTIFIER)
+
+
+class _Printer:
+    def __init__(self, definitions: Sequence[Definition]) -> None:
+        self.definitions = definitions
+
+    def text(self, term: Term, context: int) -> str:
+        words, strength = self._abbreviated(term) or self._spelled(term)
+        return words if strength >= context else f"({words})"
+
+    def _call(self, name: str, arguments: Sequence[Term]) -> tuple[str, int]:
+        listed = ", ".join(self.text(argument, QUANTIFIER) for argument in arguments)
+        return (f"{name}({listed})" if arguments else name), ATOM
+
+    def _abbreviated(self, term: Term) -> tuple[str, int] | None:
+        for name, parameters, body in reversed(self.definitions):
+            values = match(body, term, frozenset(parameter.label for parameter in parameters))
+            if values is not None and len(values) == len(parameters):
+                return self._call(name, [values[parameter] for parameter in parameters])
+        return None
+
+    def _spelled(self, term: Term) -> tuple[str, int]:
+        op, args = term.op, term.args
+        if op == "number":
+            return str(
+                term.label
+            ), SUM if term.label < 0 else ATOM if term.label.denominator == 1 else PRODUCT
+        if op == "symbol":
+            return self._call(term.label.name, args)
+        if op == "real":
+            return self._spelled(args[0])
+        if op in ("zero", "succ"):
+            steps = 0
+            while term.op == "succ":
+                term, steps = term.args[0], steps + 1
+            return (str(steps), ATOM) if term is ZERO else (f"{self.text(term, SUM)} + {steps}", SUM)
+        if op in ("+", "*", "neg", "inv"):
+            return self._arithmetic(term)
+        if op in ("sum", "forall"):
+            return self._binder(term)
+        if op in ("<", "<=", "="):
+            return f"{self.text(args[0], SUM)} {op} {self.text(args[1], SUM)}", COMPARISON
+        if op in ("and", "or", "implies"):
+            return self._connective(term)
+        return self._call(op, args)
+
+    def _arithmetic(self, term: Term) -> tuple[str, int]:
+        a, b = term.args[0], term.args[-1]
+        if term.op == "neg":
+            return f"-{self.text(a, PRODUCT)}", PRODUCT
+        if term.op == "inv":
+            return f"1/{self.text(a, POWER)}", PRODUCT
+        if term.op == "+":
+            sign, b = ("-", b.args[0]) if b.op == "neg" else ("+", b)
+            return f"{self.text(a, SUM)} {sign} {self.text(b, PRODUCT)}", SUM
+        base, power = a, 2
+        while base is not b and base.op == "*" and base.args[1] is b:
+            base, power = base.args[0], power + 1
+        if base is b:
+            return f"{self.text(b, ATOM)}^{power}", POWER
+        if b.op == "inv":
+            return f"{self.text(a, PRODUCT)}/{self.text(b.args[0], POWER)}", PRODUCT
+        if b.op == "number" and b.label.numerator == 1 and b.label.denominator > 1:
+            return f"{self.text(a, PRODUCT)}/{b.label.denominator}", PRODUCT
+        return f"{self.text(a, PRODUCT)}*{self.text(b, POWER)}", PRODUCT
+
+    def _connective(self, term: Term) -> tuple[str, int]:
+        a, b = term.args
+        if term.op == "implies" and b is FALSE:
+            if a.op == "=":
+                return f"{self.text(a.args[0], SUM)} != {self.text(a.args[1], SUM)}", COMPARISON
+            return f"not {self.text(a, ATOM)}", COMPARISON
+        if term.op == "implies":
+            return f"if {self.text(a, OR)} then {self.text(b, QUANTIFIER)}", QUANTIFIER
+        if term.op == "and" and {a.op, b.op} <= {"<", "<="} and a.args[1] is b.args[0]:
+            return f"{self.text(a, COMPARISON)} {b.op} {self.text(b.args[1], SUM)}", COMPARISON
+        strength = AND if term.op == "and" else OR
+        return f"{self.text(a, strength)} {term.op} {self.text(b, strength)}", strength
+
+    def _binder(self, term: Term) -> tuple[str, int]:
+        variable = self._variable(term)
+        name, body = variable.label.name, body_at(term, variable)
+        if term.op == "sum":
+            return f"sum({self.text(body, SUM)} for {name} < {self.text(term.args[0], SUM)})", ATOM
+        if _limit(term) is not None:
+            name, body = self.text(body.args[0], COMPARISON), body.args[1]
+        elif term.label == REAL:
+            name = f"real {name}"
+        return f"for all {name}: {self.text(body, QUANTIFIER)}", QUANTIFIER
+
+    def _variable(self, binder: Term) -> Term:
+        """Bound variables have no names. Experts (below K) get k, reals y, and other naturals t."""
+        limit = _limit(binder)
+        experts = limit is not None and any(symbol.name == "K" for symbol in limit.free)
+        letters = "yxz" if binder.label == REAL else "kij" if experts else "tsr"
+        taken = {symbol.name for symbol in binder.free} | {name for name, _, _ in self.definitions}
+        names = chain(letters, (f"{letters[0]}{number}" for number in count(1)))
+        return Symbol(next(name for name in names if name not in taken), binder.label or NAT)()
+
+
+def _limit(binder: Term) -> Term | None:
+    """N, in a sum below N or in `for all k < N` or `for all k <= N`."""
+    if binder.op == "sum":
+        return binder.args[0]
+    body = binder.args[0]
+    if body.op != "implies" or body.args[0].op not in ("<", "<="):
+        return None
+    left, limit = body.args[0].args
+    return limit if left.op == "real" and left.args[0].op == "bound" and left.args[0].label[0] == 0 else None
