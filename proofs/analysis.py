@@ -37,6 +37,7 @@ __all__ = [
     "square_monotone",
     "term_below_sum",
     "two_point_hoeffding",
+    "two_point_moment",
 ]
 
 a, c, q, s, u, x, y = reals("a c q s u x y")
@@ -166,6 +167,17 @@ def two_point_hoeffding(p: Proof) -> None:
     grows = p.rises("so the margin rises", margin, u, 0, 1, positive, upward)
     p.at(positive, 1)
     p.conclude(log(1 - q + q * exp(s)) <= q * s + s * s / 8, grows)
+
+
+@lemma
+def two_point_moment(p: Proof) -> None:
+    """The same, as a bound on the moment itself."""
+    p.assume("q is a probability", between(0, q, 1))
+    p.assume("c is at least Hoeffding's exponent", q * s + s * s / 8 <= c)
+    moment = 1 - q + q * exp(s)
+    with p.suppose(moment > 0):
+        undone = p.show(moment <= exp(c), p.use(exp_monotone, p.use(two_point_hoeffding), x=log(moment), y=c))
+    p.conclude(moment <= exp(c), either(moment > 0), undone)
 
 
 @lemma

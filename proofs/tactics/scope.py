@@ -97,6 +97,9 @@ class Scope:
     def plainly(self, goal: Term, *, matching: bool = False) -> Theorem | None:
         """A side condition: known, or linear in known comparisons (with `matching`, in instances too)."""
         found = self.recall(goal)
+        if not found and goal.op == "and":
+            left, right = map(self.plainly, goal.args)
+            return both(left, right) if left and right else None
         if found or goal.op not in COMPARISONS or (goal in self._missed and not matching):
             return found
         atoms = atoms_of([slack(goal)])

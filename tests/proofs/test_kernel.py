@@ -127,7 +127,9 @@ class TestFreeVariables:
 
     def test_an_induction_keeps_a_free_variable_apart_from_its_own(self):
         rule = instantiate(axiom("induction"), {P: ((j,), j <= k)})
-        assert rule.conclusion is implies(ZERO <= k, forall(j, implies(j <= k, j + 1 <= k)), n <= k)
+        assert rule.conclusion is implies(
+            of_sort(ZERO, REAL) <= k, forall(j, implies(j <= k, j + 1 <= k)), n <= k
+        )
 
     def test_assumptions_are_carried_until_discharged(self):
         joined = linear(x < z, [(ONE, assume(x < y)), (ONE, assume(y <= z))])

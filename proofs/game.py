@@ -1,0 +1,156 @@
+"""A learner's own functions, run on the kernel's terms for every K, n and sequence at once.
+
+The state before round t is an unknown function of t. Two hypotheses tie it to the code: it is what `start`
+returns at t = 0, and what `update` returns from each round to the next. Totals are sums over the rounds.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from operator import and_
+from types import SimpleNamespace
+from typing import Any, cast
+
+from exactpred.learners.base import Learner, State
+from exactpred.learners.guarantee import Guarantee
+from exactpred.learners.round import Round
+from exactpred.losses import mixing
+from proofs.kernel import Term, Theorem
+from proofs.kernel.terms import Operand
+from proofs.symbolic import K, Terms, n, t
+from proofs.tactics import NAT, Proof, all_below, function, naturals, real, reals, sum_below
+from proofs.tactics.notation import replaced
+
+j, k = naturals("j k")  # the expert that the learner is compared with, and any expert
+eta, lo, B = reals("eta lo B")
+W = function("W", NAT)  # the prior
+loss = function("loss", NAT, NAT)  # of expert k in round t
+
+
+def assume_prior(p: Proof) -> tuple[Theorem, ...]:
+    """W is a distribution, and j is an expert of positive prior."""
+    return (
+        p.assume("no prior weight is negative", all_below(K, lambda k: W(k) >= 0)),
+        p.assume("the prior adds up to 1", sum_below(K, W) == 1),
+        p.assume("j is an expert of positive prior", (j < K) & (W(j) > 0)),
+    )
+
+
+def each_cell(claim: Callable[[Term, Term], Term]) -> Term:
+    """claim(t, k) for every round and expert."""
+    return all_below(n, lambda t: all_below(K, lambda k: claim(t, k)))
+
+
+def in_round(value: Any, round: Operand) -> Any:
+    """A number or a vector of the round t, as it is in another round."""
+    if not callable(value):
+        return replaced(real(value), {t: round})
+    (index,) = naturals("_entry")
+    return lambda k: replaced(value(index), {t: round, index: k})
+
+
+class Game:
+    """One learner playing n rounds with K experts, on the table `loss` or on forecasts.
+
+    `round` is the round t, filled in as the product fills it in. `names` are those of the state's parts;
+    `setting` adds to or replaces the attributes of the formulas' `game`.
+    """
+
+    def __init__(
+        self,
+        p: Proof,
+        learner: Learner,
+        *,
+        forecasts: Any = None,
+        outcome: Any = None,
+        names: str = "w",
+        gradient: bool = False,
+        **setting: Any,
+    ) -> None:
+        self.p, self.learner, self.ar = p, learner, Terms(p)
+        defaults = {"K": real(K), "n": real(n), "eta": eta, "lo": lo, "B": B, "prior": W, "loss": None}
+        self.setting = cast("Any", SimpleNamespace(**defaults | setting))
+        start = _parts(learner.start(self.ar, self.setting))
+        self._unknowns = [
+            (function(name, NAT, NAT) if callable(part) else function(name, NAT), callable(part))
+            for name, part in zip(names.split(), start, strict=True)
+        ]
+        self.round: Any = self._play(forecasts, outcome, gradient)
+        self.starts = p.assume("the learner starts as its code says", self._state_is(0, start))
+        updated = self._state_is(t + 1, _parts(self.round.next_state))
+        self.updates = p.assume(
+            "and is updated as its code says", all_below(n, lambda s: replaced(updated, {t: s}))
+        )
+
+    def state(self, round: Operand) -> State:
+        parts = [
+            (lambda k, unknown=unknown: unknown(round, k)) if is_vector else unknown(round)
+            for unknown, is_vector in self._unknowns
+        ]
+        return parts[0] if len(parts) == 1 else tuple(parts)
+
+    def _state_is(self, round: Operand, values: tuple[Any, ...]) -> Term:
+        def same(part: Any, value: Any) -> Term:
+            return all_below(K, lambda k: part(k) == value(k)) if callable(part) else part == value
+
+        return reduce(and_, map(same, _parts(self.state(round)), values))
+
+    def _play(self, forecasts: Any, outcome: Any, gradient: bool) -> Round:
+        ar, game, learner = self.ar, self.setting, self.learner
+        round: Any = Round()
+        round.t, round.state, round.awake, round.forecasts = t + 1, self.state(t), None, forecasts
+        arguments = ar, game, round.state, round
+        round.rate = learner.rate(*arguments)
+        round.weights = learner.weights(*arguments)
+        if forecasts is None:
+            round.losses = round.expert_losses = lambda k: loss(t, k)
+        else:
+            chosen = learner.chooses_action
+            round.prediction = (
+                learner.predict(*arguments) if chosen else game.loss.mean(ar, round.weights, forecasts)
+            )
+            round.outcome = outcome
+            round.losses = round.expert_losses = game.loss.of_experts(ar, forecasts, outcome)
+            if gradient:
+                round.losses = game.loss.linearised(ar, round.prediction, forecasts, outcome)
+        round.dot_loss = ar.mean(round.weights, round.losses)
+        round.loss = round.dot_loss if forecasts is None else game.loss.value(ar, round.prediction, outcome)
+        if round.rate is None:
+            round.mix_loss = learner.mix_loss(*arguments)
+        else:
+            round.mix_loss = mixing.mix_loss(ar, round.rate, round.weights, round.losses)
+        if round.mix_loss is not None:
+            round.dot_gap, round.gap = round.dot_loss - round.mix_loss, round.loss - round.mix_loss
+        round.next_state = learner.update(*arguments)
+        return round  # type: ignore[no-any-return]
+
+    def named(self, name: str, value: Term) -> Callable[..., Term]:
+        """A number of the round t, as a function of the round that is printed under this name."""
+        return self.p.define(name, lambda t: in_round(value, t))
+
+    def total(self, value: Term) -> Term:
+        """The sum over all rounds of a number of the round t."""
+        return sum_below(n, lambda s: in_round(value, s))
+
+    def regret(self, own: Term | None = None) -> Term:
+        """The regret to j of the learner, or of one who loses `own` in round t."""
+        own = self.round.loss if own is None else own
+        return self.total(own) - self.total(self.ar.entry(self.round.expert_losses, j))
+
+    def subject(self, own: Term | None = None, **ledger: Any) -> Any:
+        """The expert j, as a guarantee over experts reads it."""
+        own = self.round.loss if own is None else own
+        totals = SimpleNamespace(gap=self.total(own - self.round.mix_loss), **ledger)
+        return SimpleNamespace(regret=self.regret(own), prior=self.setting.prior(j), ledger=totals)
+
+    def claim(self, guarantee: Guarantee, subject: Any = None) -> Term:
+        """The inequality that `verify` checks under this guarantee: in every round, or for the expert j."""
+        if subject is None:
+            subject = self.round if guarantee.over == "rounds" else self.subject()
+        lhs, rhs = (real(side(self.ar, self.setting, subject)) for side in (guarantee.lhs, guarantee.rhs))
+        return (
+            all_below(n, lambda s: replaced(lhs <= rhs, {t: s})) if guarantee.over == "rounds" else lhs <= rhs
+        )
+
+
+def _parts(state: State) -> tuple[Any, ...]:
+    return tuple(state) if isinstance(state, tuple) else (state,)

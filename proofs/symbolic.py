@@ -1,0 +1,149 @@
+"""The arithmetic in which the product's formulas compute the kernel's terms.
+
+A vector is a term in its index, and a total is a sum below K, so the number of experts stays a variable.
+Where numbers would branch, a new unknown is returned and what defines it becomes a hypothesis of the proof.
+"""
+
+from collections import Counter
+from collections.abc import Callable
+from fractions import Fraction
+from types import FunctionType
+from typing import Any
+
+from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.arithmetic.vectors import LogLosses
+from proofs.kernel import Refused, Term, Theorem
+from proofs.kernel.polynomials import expand
+from proofs.kernel.terms import Operand, forall
+from proofs.tactics import (
+    NAT,
+    REAL,
+    Proof,
+    all_below,
+    exp,
+    function,
+    implies,
+    log,
+    naturals,
+    real,
+    sqrt,
+    sum_below,
+)
+from proofs.tactics.notation import replaced
+
+K, n, t = naturals("K n t")  # the experts, the rounds, and a round counted from 0
+
+
+class Terms(Arithmetic):
+    """Formulas as kernel terms, for the proof p. A vector is any function from an index to a term."""
+
+    def __init__(self, p: Proof, experts: Operand = K) -> None:
+        self.p, self.experts = p, experts
+        self.choices: list[Theorem] = []
+        """The hypotheses that define the unknowns made so far."""
+        self._indices: list[Term] = []  # of the maps under way
+        self._chosen: dict[Term, Term] = {}
+        self._count: Counter[str] = Counter()
+
+    def number(self, value: Any) -> Term:
+        return real(value)
+
+    def sign(self, x: Number) -> int:
+        constant = _constant(x)
+        if constant is None:
+            raise Refused(f"a formula asked for the sign of {self.p.text(x)}; it must branch with choose")
+        return (constant > 0) - (constant < 0)
+
+    def exp(self, x: Number) -> Term:
+        return exp(x)
+
+    def log(self, x: Number) -> Term:
+        return log(x)
+
+    def sqrt(self, x: Number) -> Term:
+        return sqrt(x)
+
+    def divide(self, top: Number, bottom: Number) -> Term:
+        return real(top) / real(bottom)
+
+    ratio = divide
+
+    def _is_one(self, x: Number) -> bool:
+        return _constant(x) == 1
+
+    def choose(self, test: Number, if_positive: Any, otherwise: Any) -> Any:
+        if _constant(test) is not None:
+            return super().choose(test, if_positive, otherwise)
+        a, b = (side() if _is_delayed(side) else side for side in (if_positive, otherwise))
+        if isinstance(a, tuple):
+            return tuple(self.choose(test, *pair) for pair in zip(a, b, strict=True))
+        if callable(a):
+            return self.map(lambda *pair: self.choose(test, *pair), a, b)
+        key = (test > 0) & (real(a) == b)
+        if key not in self._chosen:
+            value = self._chosen[key] = self._unknown("choice", key)
+            self._define(value, ((test > 0) & (value == a)) | ((test <= 0) & (value == b)))
+        return self._chosen[key]
+
+    def centre(self, x: Number) -> Term:
+        """An unknown of which nothing is assumed, so that a theorem covers every choice of centre."""
+        return self._unknown("centre", real(x))
+
+    def anchor(self, weights: Vector, values: Vector) -> tuple[Term, Vector]:
+        c = self.centre(self.dot(weights, values))
+        return c, self.map(lambda value: value - c, values)
+
+    def entry(self, vector: Vector, k: Any) -> Term:
+        return -log(vector.probabilities(k)) if type(vector) is LogLosses else real(vector(k))
+
+    def entries(self, vector: Vector) -> list[Term]:
+        raise Refused("a formula listed the entries of a vector, so it cannot be read for every K")
+
+    def full(self, like: Vector, value: Number) -> Vector:
+        return lambda _: real(value)
+
+    def map(self, function: Callable[..., Number], *vectors: Vector) -> Vector:
+        (index,) = naturals(f"_expert{len(self._indices)}")
+        self._indices.append(index)
+        body = real(function(*(self.entry(vector, index) for vector in vectors)))
+        self._indices.pop()
+        return lambda k: replaced(body, {index: k})
+
+    def sum(self, vector: Vector) -> Term:
+        return sum_below(self.experts, lambda k: self.entry(vector, k))
+
+    def least(self, vector: Vector) -> Term:
+        key = self.sum(vector)
+        if key not in self._chosen:
+            leader = self._unknown("leader", key, NAT)
+            least = self._chosen[key] = self.entry(vector, leader)
+            lowest = all_below(self.experts, lambda k: least <= self.entry(vector, k))
+            self._define(leader, (leader < self.experts) & lowest)
+        return self._chosen[key]
+
+    def greatest(self, vector: Vector) -> Term:
+        return -self.least(self.map(lambda entry: -entry, vector))
+
+    def leaders(self, totals: Vector) -> Vector:
+        return self.map(lambda excess: self.choose(excess, 0, 1), self.above_least(totals))
+
+    def _unknown(self, kind: str, depends_on: Term, sort: str = REAL) -> Term:
+        """A new function of the round and the experts that the term mentions."""
+        self._count[kind] += 1
+        indices = [index for index in (t, *self._indices) if index.label in depends_on.free]
+        return function(f"{kind}{self._count[kind]}", *[NAT] * len(indices), gives=sort)(*indices)
+
+    def _define(self, unknown: Term, definition: Term) -> None:
+        for index in reversed(unknown.args):
+            definition = forall(index, implies(index < (n if index is t else self.experts), definition))
+        self.choices.append(self.p.assume(f"the definition of {unknown.label.name}", definition))
+
+
+def _constant(x: Number) -> Fraction | None:
+    polynomial = expand(real(x))
+    return Fraction(polynomial.get((), 0)) if not any(polynomial) else None
+
+
+def _is_delayed(alternative: Any) -> bool:
+    """Whether it is `lambda: value`. A vector is a function too, but of an index."""
+    return isinstance(alternative, FunctionType) and alternative.__code__.co_argcount == 0
