@@ -1,23 +1,25 @@
-"""A learner's own functions, run on the kernel's terms for every K, n and sequence at once.
+"""The product's engine and a learner's own functions, run on the kernel's terms for every K, n and sequence at once.
 
 The state before round t is an unknown function of t. Two hypotheses tie it to the code: it is what `start`
 returns at t = 0, and what `update` returns from each round to the next. Totals are sums over the rounds.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import reduce
 from operator import and_
 from types import SimpleNamespace
 from typing import Any, cast
 
+from exactpred.game.engine import Engine
+from exactpred.game.rules import Rules
+from exactpred.game.sequence import Move
 from exactpred.learners.base import Learner, State
-from exactpred.learners.guarantee import Guarantee
-from exactpred.learners.round import Round
-from exactpred.losses import mixing
+from exactpred.learners.guarantee import Guarantee, Tally
+from exactpred.learners.setting import Shape
 from proofs.kernel import Term, Theorem
 from proofs.kernel.terms import Operand
 from proofs.symbolic import K, Terms, n, t
-from proofs.tactics import NAT, Proof, all_below, function, naturals, real, reals, sum_below
+from proofs.tactics import NAT, Proof, all_below, forall, function, implies, naturals, real, reals, sum_below
 from proofs.tactics.notation import replaced
 
 j, k = naturals("j k")  # the expert that the learner is compared with, and any expert
@@ -35,6 +37,11 @@ def assume_prior(p: Proof) -> tuple[Theorem, ...]:
     )
 
 
+def each_round(claim: Term) -> Term:
+    """A claim about the round t, made of every round."""
+    return forall(t, implies(t < n, claim))
+
+
 def each_cell(claim: Callable[[Term, Term], Term]) -> Term:
     """claim(t, k) for every round and expert."""
     return all_below(n, lambda t: all_below(K, lambda k: claim(t, k)))
@@ -48,11 +55,24 @@ def in_round(value: Any, round: Operand) -> Any:
     return lambda k: replaced(value(index), {t: round, index: k})
 
 
+class _Rules(Rules):
+    """The product may skip a gap that it has shown to be 0. A proof has to see it computed."""
+
+    has_no_gap = False
+
+
+class _Ledger(dict[Tally, Term]):
+    """The totals that a guarantee reads: its tallies, and the mixability gap."""
+
+    gap: Term
+
+
 class Game:
     """One learner playing n rounds with K experts, on the table `loss` or on forecasts.
 
-    `round` is the round t, filled in as the product fills it in. `names` are those of the state's parts;
-    `setting` adds to or replaces the attributes of the formulas' `game`.
+    `round` is the round t, as the product's engine plays it. `names` are those of the state's parts.
+    `setting` holds attributes of the formulas' `game`, beyond or in place of K, n, eta, lo, B and the prior
+    W. State the hypotheses that decide a branch, such as `eta > 0`, before making the game.
     """
 
     def __init__(
@@ -62,24 +82,25 @@ class Game:
         *,
         forecasts: Any = None,
         outcome: Any = None,
+        awake: Any = None,
         names: str = "w",
-        gradient: bool = False,
         **setting: Any,
     ) -> None:
         self.p, self.learner, self.ar = p, learner, Terms(p)
-        defaults = {"K": real(K), "n": real(n), "eta": eta, "lo": lo, "B": B, "prior": W, "loss": None}
-        self.setting = cast("Any", SimpleNamespace(**defaults | setting))
-        start = _parts(learner.start(self.ar, self.setting))
+        shape = Shape(1, loss=setting.get("loss"), gradient=learner.uses_gradient, sleepers=awake is not None)
+        engine = Engine(_Rules(learner, shape, {}), self.ar)
+        self.setting = engine.game
+        vars(self.setting).update({"K": real(K), "n": n, "eta": eta, "lo": lo, "B": B, "prior": W} | setting)
+        start = _parts(engine.start())
         self._unknowns = [
             (function(name, NAT, NAT) if callable(part) else function(name, NAT), callable(part))
             for name, part in zip(names.split(), start, strict=True)
         ]
-        self.round: Any = self._play(forecasts, outcome, gradient)
+        move = Move((lambda k: loss(t, k)) if forecasts is None else None, forecasts, outcome, awake)
+        self.round: Any = engine.play(self.state(t), cast("int", t + 1), move)
         self.starts = p.assume("the learner starts as its code says", self._state_is(0, start))
         updated = self._state_is(t + 1, _parts(self.round.next_state))
-        self.updates = p.assume(
-            "and is updated as its code says", all_below(n, lambda s: replaced(updated, {t: s}))
-        )
+        self.updates = p.assume("and is updated as its code says", each_round(updated))
 
     def state(self, round: Operand) -> State:
         parts = [
@@ -94,35 +115,6 @@ class Game:
 
         return reduce(and_, map(same, _parts(self.state(round)), values))
 
-    def _play(self, forecasts: Any, outcome: Any, gradient: bool) -> Round:
-        ar, game, learner = self.ar, self.setting, self.learner
-        round: Any = Round()
-        round.t, round.state, round.awake, round.forecasts = t + 1, self.state(t), None, forecasts
-        arguments = ar, game, round.state, round
-        round.rate = learner.rate(*arguments)
-        round.weights = learner.weights(*arguments)
-        if forecasts is None:
-            round.losses = round.expert_losses = lambda k: loss(t, k)
-        else:
-            chosen = learner.chooses_action
-            round.prediction = (
-                learner.predict(*arguments) if chosen else game.loss.mean(ar, round.weights, forecasts)
-            )
-            round.outcome = outcome
-            round.losses = round.expert_losses = game.loss.of_experts(ar, forecasts, outcome)
-            if gradient:
-                round.losses = game.loss.linearised(ar, round.prediction, forecasts, outcome)
-        round.dot_loss = ar.mean(round.weights, round.losses)
-        round.loss = round.dot_loss if forecasts is None else game.loss.value(ar, round.prediction, outcome)
-        if round.rate is None:
-            round.mix_loss = learner.mix_loss(*arguments)
-        else:
-            round.mix_loss = mixing.mix_loss(ar, round.rate, round.weights, round.losses)
-        if round.mix_loss is not None:
-            round.dot_gap, round.gap = round.dot_loss - round.mix_loss, round.loss - round.mix_loss
-        round.next_state = learner.update(*arguments)
-        return round  # type: ignore[no-any-return]
-
     def named(self, name: str, value: Term) -> Callable[..., Term]:
         """A number of the round t, as a function of the round that is printed under this name."""
         return self.p.define(name, lambda t: in_round(value, t))
@@ -136,10 +128,11 @@ class Game:
         own = self.round.loss if own is None else own
         return self.total(own) - self.total(self.ar.entry(self.round.expert_losses, j))
 
-    def subject(self, own: Term | None = None, **ledger: Any) -> Any:
+    def subject(self, own: Term | None = None, *, tallies: Mapping[Tally, Term] | None = None) -> Any:
         """The expert j, as a guarantee over experts reads it."""
         own = self.round.loss if own is None else own
-        totals = SimpleNamespace(gap=self.total(own - self.round.mix_loss), **ledger)
+        totals = _Ledger(tallies or {})
+        totals.gap = self.total(own - self.round.mix_loss)
         return SimpleNamespace(regret=self.regret(own), prior=self.setting.prior(j), ledger=totals)
 
     def claim(self, guarantee: Guarantee, subject: Any = None) -> Term:
@@ -147,9 +140,7 @@ class Game:
         if subject is None:
             subject = self.round if guarantee.over == "rounds" else self.subject()
         lhs, rhs = (real(side(self.ar, self.setting, subject)) for side in (guarantee.lhs, guarantee.rhs))
-        return (
-            all_below(n, lambda s: replaced(lhs <= rhs, {t: s})) if guarantee.over == "rounds" else lhs <= rhs
-        )
+        return each_round(lhs <= rhs) if guarantee.over == "rounds" else lhs <= rhs
 
 
 def _parts(state: State) -> tuple[Any, ...]:

@@ -1,7 +1,8 @@
 """The arithmetic in which the product's formulas compute the kernel's terms.
 
 A vector is a term in its index, and a total is a sum below K, so the number of experts stays a variable.
-Where numbers would branch, a new unknown is returned and what defines it becomes a hypothesis of the proof.
+A branch is taken only if the hypotheses so far prove its condition. Otherwise it gives a new unknown, and
+what defines that becomes a hypothesis of the proof.
 """
 
 from collections import Counter
@@ -12,7 +13,7 @@ from typing import Any
 
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.vectors import LogLosses
-from proofs.kernel import Refused, Term, Theorem
+from proofs.kernel import Refused, Term, Theorem, assume
 from proofs.kernel.polynomials import expand
 from proofs.kernel.terms import Operand, forall
 from proofs.tactics import (
@@ -72,9 +73,11 @@ class Terms(Arithmetic):
         return _constant(x) == 1
 
     def choose(self, test: Number, if_positive: Any, otherwise: Any) -> Any:
-        if _constant(test) is not None:
-            return super().choose(test, if_positive, otherwise)
-        a, b = (side() if _is_delayed(side) else side for side in (if_positive, otherwise))
+        known = self.p.scope.learn(map(assume, [t < n, *(index < self.experts for index in self._indices)]))
+        for condition, side in ((real(test) > 0, if_positive), (real(test) <= 0, otherwise)):
+            if known.show(condition):
+                return _forced(side)
+        a, b = _forced(if_positive), _forced(otherwise)
         if isinstance(a, tuple):
             return tuple(self.choose(test, *pair) for pair in zip(a, b, strict=True))
         if callable(a):
@@ -144,6 +147,7 @@ def _constant(x: Number) -> Fraction | None:
     return Fraction(polynomial.get((), 0)) if not any(polynomial) else None
 
 
-def _is_delayed(alternative: Any) -> bool:
-    """Whether it is `lambda: value`. A vector is a function too, but of an index."""
-    return isinstance(alternative, FunctionType) and alternative.__code__.co_argcount == 0
+def _forced(alternative: Any) -> Any:
+    """The value of `lambda: value`. A vector is a function too, but of an index."""
+    is_delayed = isinstance(alternative, FunctionType) and alternative.__code__.co_argcount == 0
+    return alternative() if is_delayed else alternative

@@ -5,6 +5,7 @@ from importlib import import_module
 from proofs.tactics import Lemma
 
 TOPICS = (
+    "anytime",
     "bayes",
     "gap",
     "hedge",

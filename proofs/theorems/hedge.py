@@ -120,11 +120,11 @@ def tuned_hedge_regret(p: Proof) -> None:
     p.assume("there is a round", n > 0)
     assume_range(p)
     tuned = _tuned_rate(p)
-    game = Game(p, hedge.Hedge())
-    game.named("dot_loss", game.round.dot_loss)
     p.have("log K is positive", log(K) > 0, p.use(log_increasing, x=1, y=K))
     best = p.use(best_rate, tuned, price=log(K))
     p.show(eta > 0, best)
+    game = Game(p, hedge.Hedge())
+    game.named("dot_loss", game.round.dot_loss)
     general = p.have(
         "Hedge's bound",
         game.regret() <= log(K) / eta + eta * n * B**2 / 8,
@@ -144,11 +144,11 @@ def hedge_prior_regret(p: Proof) -> None:
     p.assume("there is a round", n > 0)
     assume_range(p)
     tuned = p.assume("the rate is tuned to j", eta == sqrt(8 * log(1 / W(j)) / n) / B)
-    game = Game(p, hedge.Hedge())
-    game.named("dot_loss", game.round.dot_loss)
     p.have("its price is positive", log(1 / W(j)) > 0, p.use(log_increasing, x=W(j), y=1))
     best = p.use(best_rate, tuned, price=log(1 / W(j)))
     p.show(eta > 0, best)
+    game = Game(p, hedge.Hedge())
+    game.named("dot_loss", game.round.dot_loss)
     general = p.have(
         "Hedge's bound", game.regret() <= log(1 / W(j)) / eta + eta * n * B**2 / 8, p.use(hedge_regret)
     )
@@ -165,7 +165,9 @@ def two_forecasters_root_n(p: Proof) -> None:
     p.assume("the prior is uniform", all_below(K, lambda k: W(k) == 1 / K))
     p.assume("there is a round", n > 0)
     p.assume("the losses lie in [0, 1]", each_cell(lambda t, k: between(0, loss(t, k), 1)))
-    _tuned_rate(p, real(1))
+    rate = _tuned_rate(p, real(1))
+    p.show(log(K) > 0, p.use(log_increasing, x=1, y=K))
+    p.show(eta > 0, rate)
     game = Game(p, hedge.Hedge())
     game.named("expected_loss", game.round.dot_loss)
     tuned = p.have(

@@ -2,11 +2,11 @@
 
 from exactpred.arithmetic.protocol import Vector
 from exactpred.losses import mixing
-from proofs.analysis import exp_convex, exp_monotone, hoeffding, jensen_exp, log_monotone
-from proofs.game import B, eta, k, lo
+from proofs.analysis import exp_convex, exp_monotone, hoeffding, jensen_exp, log_monotone, term_below_sum
+from proofs.game import B, eta, j, k, lo
 from proofs.kernel import Term
 from proofs.symbolic import K, Terms
-from proofs.tactics import NAT, Proof, all_below, between, exp, function, lemma, reals, sum_below
+from proofs.tactics import NAT, Proof, all_below, between, exp, function, lemma, log, reals, sum_below
 
 w, f, g = (function(name, NAT) for name in "wfg")
 a, c, slower = reals("a c slower")
@@ -60,6 +60,18 @@ def mix_loss_monotone(p: Proof) -> None:
     totals = p.summed(termwise)
     below, above = totals.conclusion.args
     p.conclude(mix(ar, f) <= mix(ar, g) + c, p.use(log_monotone, totals, x=below, y=above))
+
+
+@lemma
+def mix_loss_near_each(p: Proof) -> None:
+    """The mix loss is at most the loss of j, plus log(1/its share of the weight)/eta."""
+    ar = assume_weights(p)
+    p.assume("j is an expert of positive weight", (j < K) & (w(j) > 0))
+    part = p.use(term_below_sum, n=K, f=ar.tilt(w, eta, f))
+    below, above = part.conclusion.args
+    p.conclude(
+        mix(ar, f) <= f(j) - log(w(j) / sum_below(K, w)) / eta, p.use(log_monotone, part, x=below, y=above)
+    )
 
 
 @lemma
