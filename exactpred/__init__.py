@@ -1,1 +1,47 @@
-"""Prediction with expert advice in exact arithmetic."""
+"""Prediction with expert advice, in exact arithmetic."""
+
+from importlib import import_module
+from typing import Any
+
+from exactpred.learners.names import PLACES
+
+# Each public name is imported when it is first used, so that the command line starts fast.
+_MODULES = {
+    "verify": "exactpred.game.verify",
+    "play": "exactpred.game.verify",
+    "Player": "exactpred.game.player",
+    "Run": "exactpred.game.run",
+    "Check": "exactpred.game.verdicts",
+    "Verdict": "exactpred.game.verdicts",
+    "Real": "exactpred.arithmetic.real",
+    "Exact": "exactpred.arithmetic.exact",
+    "Mpmath": "exactpred.arithmetic.multiprecision",
+    "worst_case": "exactpred.adversary.worst",
+    "WorstCase": "exactpred.adversary.worst",
+    "falsify": "exactpred.adversary.falsify",
+    "Falsification": "exactpred.adversary.falsify",
+    "minimax": "exactpred.adversary.minimax.solver",
+    "SolvedGame": "exactpred.adversary.minimax.solver",
+    "InputError": "exactpred.errors",
+    "Undecided": "exactpred.errors",
+    "Log": "exactpred.losses.log",
+    "ZeroOne": "exactpred.losses.matrix",
+    "Matrix": "exactpred.losses.matrix",
+    "Absolute": "exactpred.losses.absolute",
+    "Squared": "exactpred.losses.squared",
+    "Brier": "exactpred.losses.brier",
+    **{place.partition(":")[2]: place.partition(":")[0] for place in PLACES.values()},
+}
+
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'exactpred' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(_MODULES[name]), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

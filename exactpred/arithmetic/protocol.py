@@ -232,6 +232,8 @@ class Arithmetic:
     def greatest(self, vector: Vector) -> Number:
         if type(vector) is Scaled:
             return self.entry(Scaled([max(vector.ints)], vector.scale), 0)
+        if type(vector) is LogLosses:
+            return -self.log(self.least(vector.probabilities))
         return reduce(self.maximum, self.entries(vector))
 
     def above_least(self, vector: Vector) -> Vector:

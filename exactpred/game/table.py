@@ -27,9 +27,18 @@ class Places:
 
     source: str = ""
     lines: Sequence[int] | None = None
+    unit: str = "line"
+
+    def of_rows(self, kept: Sequence[int]) -> "Places":
+        """The places of a table that keeps only these rows."""
+        if kept == range(len(kept)):
+            return self
+        if self.lines is None:
+            return Places(self.source, [row + 1 for row in kept], "row")
+        return Places(self.source, [self.lines[row] for row in kept], self.unit)
 
     def at(self, row: int, column: str | None = None) -> str:
-        where = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        where = f"row {row + 1}" if self.lines is None else f"{self.unit} {self.lines[row]}"
         cell = "" if column is None else f', column "{shown(column)}"'
         return f"{shown(self.source, 200)} {where}{cell}".lstrip()
 

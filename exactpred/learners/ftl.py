@@ -11,6 +11,7 @@ from exactpred.learners.guarantee import Guarantee, Tally, convex_loss, regret
 from exactpred.learners.parameters import Given
 from exactpred.learners.round import Round
 from exactpred.learners.setting import Setting, Shape
+from exactpred.learners.tallies import spread
 
 
 class Standings(NamedTuple):
@@ -20,7 +21,7 @@ class Standings(NamedTuple):
 
 def _add_if_overtaken(ar: Arithmetic, game: Setting, total: Number, round: Round) -> Number:
     overtaken = ar.sum(round.weights) - ar.dot(round.weights, round.next_state.leaders)
-    return ar.choose(overtaken, lambda: total + ar.greatest(round.losses) - ar.least(round.losses), total)
+    return ar.choose(overtaken, lambda: total + spread(ar, round), total)
 
 
 LEADER_CHANGES = Tally(_add_if_overtaken)

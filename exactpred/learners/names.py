@@ -12,4 +12,5 @@ PLACES = {
     "ftl": "exactpred.learners.ftl:Ftl",
     "map": "exactpred.learners.map:Map",
     "bayes_act": "exactpred.learners.bayes_act:BayesAct",
+    "minimax": "exactpred.adversary.minimax.learner:Minimax",
 }

@@ -1,0 +1,75 @@
+"""A user's bound on the regret, as one more guarantee."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from exactpred.arithmetic.expressions import Expression
+from exactpred.arithmetic.protocol import Arithmetic, Number
+from exactpred.errors import InputError, shown
+from exactpred.game.ledger import Expert, Ledger
+from exactpred.learners.guarantee import Guarantee, regret
+from exactpred.learners.setting import Setting
+from exactpred.learners.tallies import LARGEST_SPREAD, SQUARED_REGRETS, VARIANCE
+
+_OF_GAME: dict[str, Callable[[Setting, Ledger], Any]] = {
+    "K": lambda game, ledger: game.K,
+    "n": lambda game, ledger: ledger.t,
+    "B": lambda game, ledger: game.B,
+    "eta": lambda game, ledger: getattr(game, "eta", None) if ledger.rate is None else ledger.rate,
+    "L": lambda game, ledger: ledger.best_loss,
+    "Delta": lambda game, ledger: ledger.gap,
+    "S": lambda game, ledger: ledger[LARGEST_SPREAD],
+    "Var": lambda game, ledger: ledger[VARIANCE],
+}
+_OF_EXPERT: dict[str, Callable[[Expert], Number]] = {
+    "Lk": lambda expert: expert.loss,
+    "Vk": lambda expert: expert.of(expert.ledger[SQUARED_REGRETS]),
+    "Wk": lambda expert: expert.prior,
+}
+_TALLIES = {"S": LARGEST_SPREAD, "Var": VARIANCE, "Vk": SQUARED_REGRETS}
+VARIABLES = (*_OF_GAME, *_OF_EXPERT)
+
+
+@dataclass(frozen=True)
+class ExpressionBound:
+    """The right side of a bound that was given as an expression."""
+
+    expression: Expression
+
+    def __call__(self, ar: Arithmetic, game: Setting, subject: Ledger | Expert) -> Number:
+        names = self.expression.variables
+        values = {}
+        if isinstance(subject, Expert):
+            if "Wk" in names and not game.prior.ints[subject.k]:
+                return ar.infinity  # a bound in the prior says nothing of an expert who has none
+            values = {name: _OF_EXPERT[name](subject) for name in names & _OF_EXPERT.keys()}
+        ledger = subject.ledger if isinstance(subject, Expert) else subject
+        for name in names & _OF_GAME.keys():
+            values[name] = _OF_GAME[name](game, ledger)
+            if values[name] is None or callable(values[name]):
+                learner = shown(ledger.engine.learner)
+                raise InputError(
+                    f'the bound "{shown(self.expression)}" uses {name}, which {learner} lacks; drop it'
+                )
+        return self.expression(ar, values)
+
+
+def bound_of(given: Any) -> Guarantee:
+    """`regret <= given`, from text, a number or a sympy expression. A `Guarantee` is taken as it is."""
+    if isinstance(given, Guarantee):
+        return given
+    try:
+        expression = Expression.of(given, VARIABLES)
+    except InputError as error:
+        raise InputError(f"the bound {error}") from None
+    each_expert = not expression.variables.isdisjoint(_OF_EXPERT)
+    return Guarantee(
+        name="bound",
+        statement=f"regret{' to k' if each_expert else ''} <= {expression}",
+        over="experts" if each_expert else "game",
+        lhs=regret,
+        rhs=ExpressionBound(expression),
+        tallies=tuple(tally for name, tally in _TALLIES.items() if name in expression.variables),
+        with_sleepers=True,
+    )

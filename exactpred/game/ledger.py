@@ -1,0 +1,182 @@
+"""The running totals of one learner in one arithmetic: all that guarantees and bounds are stated in."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from exactpred.arithmetic.exact import Exact
+from exactpred.arithmetic.protocol import Number, Vector
+from exactpred.arithmetic.transfer import lifted
+from exactpred.errors import InputError, Undecided
+from exactpred.game.engine import Engine
+from exactpred.game.sequence import Move
+from exactpred.learners.guarantee import Tally
+from exactpred.learners.round import Round
+from exactpred.losses.mixing import mix_loss
+
+
+def _when_awake(ar: Any, totals: Vector, round: Round, values: Vector) -> Vector:
+    return ar.add(totals, values if round.awake is None else ar.times(values, round.awake))
+
+
+def _zeros(ar: Any, game: Any) -> Vector:
+    return ar.full(game.prior, 0)
+
+
+_EXPERT_LOSSES = Tally(
+    lambda ar, game, sums, round: _when_awake(ar, sums, round, round.expert_losses), _zeros
+)
+_FED_LOSSES = Tally(lambda ar, game, sums, round: ar.add(sums, round.losses), _zeros)
+_OWN_LOSS_WHEN_AWAKE = Tally(
+    lambda ar, game, sums, round: _when_awake(ar, sums, round, ar.vector([round.loss] * game.K)), _zeros
+)
+
+
+class Ledger:
+    """Totals over the rounds so far: `loss`, `dot_loss`, `mix_loss` and `gap`, each None if a round's is.
+
+    `totals` are the experts' losses over the whole game, where those are known beforehand. `ledger[tally]`
+    is the value of one of the `tallies`.
+    """
+
+    def __init__(self, engine: Engine, tallies: Iterable[Tally] = (), totals: Vector | None = None) -> None:
+        ar, shape = engine.ar, engine.game.shape
+        self.engine = engine
+        self.t = 0
+        self.state = engine.start()
+        self.rate: Number | None = None
+        self.loss: Number = ar.number(0)
+        self.dot_loss: Number = self.loss
+        self.mix_loss: Number = self.loss
+        self.gap: Number = self.loss
+        self.kept: dict[int, Round] = {}
+        self._totals = totals
+        needed = {
+            _EXPERT_LOSSES: totals is None,
+            _FED_LOSSES: shape.gradient,
+            _OWN_LOSS_WHEN_AWAKE: shape.sleepers,
+        }
+        wanted = [*tallies, *filter(needed.get, needed)]
+        self._tallies = {tally: tally.start(ar, engine.game) for tally in wanted}
+
+    def play(self, move: Move) -> Round:
+        """Plays the next round, and adds it to the totals."""
+        self.t += 1
+        round = self.engine.play(self.state, self.t, move)
+        self.state, self.rate = round.next_state, round.rate
+        loss, dot_loss, gap = round.loss, round.dot_loss, round.gap
+        same = dot_loss is loss and self.dot_loss is self.loss
+        self.loss = self.loss + loss
+        self.dot_loss = self.loss if same else None if dot_loss is None else self.dot_loss + dot_loss
+        if gap is None or self.gap is None:
+            self.gap = self.mix_loss = None
+        else:
+            self.gap, self.mix_loss = self.gap + gap, self.mix_loss + round.mix_loss
+        if self._tallies:
+            ar, game = self.engine.ar, self.engine.game
+            self._tallies = {tally: tally.step(ar, game, sum, round) for tally, sum in self._tallies.items()}
+        return round
+
+    def copy(self) -> "Ledger":
+        """A ledger that can be played on while this one is left as it is."""
+        ledger = object.__new__(type(self))
+        vars(ledger).update(vars(self))
+        vars(ledger).pop("final_weights", None)
+        return ledger
+
+    def after(self, move: Move) -> "Ledger":
+        """A new ledger, one round on."""
+        ledger = self.copy()
+        ledger.play(move)
+        return ledger
+
+    def __getitem__(self, tally: Tally) -> Any:
+        if tally not in self._tallies:
+            raise InputError("a guarantee reads a tally that it doesn't list; add it to its `tallies`")
+        return self._tallies[tally]
+
+    @property
+    def expert_losses(self) -> Vector:
+        return self[_EXPERT_LOSSES] if self._totals is None else self._totals
+
+    @property
+    def fed_losses(self) -> Vector:
+        """The totals of what the learner was fed: pseudo-losses under `gradient`, else `expert_losses`."""
+        return self._tallies.get(_FED_LOSSES, self.expert_losses)
+
+    @property
+    def best_loss(self) -> Number:
+        return self.engine.ar.least(self.expert_losses)
+
+    @property
+    def regret(self) -> Number:
+        """The greatest regret to any one expert."""
+        if self.engine.game.shape.sleepers:
+            ar = self.engine.ar
+            return ar.greatest(ar.vector(self.expert(k).regret for k in range(self.engine.game.K)))
+        return self.loss - self.best_loss
+
+    def expert(self, k: int) -> "Expert":
+        return Expert(self, k)
+
+    @cached_property
+    def final_weights(self) -> Vector:
+        """What would be played next if all were awake, normalised. Ask only when the game is over."""
+        return self.engine.ar.normalised(self.engine.open(self.state, self.t + 1).weights)
+
+    def round(self, t: int) -> Round:
+        if t not in self.kept:
+            raise Undecided(f"round {t} was not kept")
+        return self.kept[t]
+
+    def restated(self, ar: Exact) -> "Ledger":
+        """This ledger of balls in exact forms: each total is an unknown in its ball, or has a closed form."""
+        ledger = Ledger(Engine(self.engine.rules, ar))
+        for name in ("t", "state", "rate", "loss", "dot_loss", "mix_loss", "gap", "_tallies", "_totals"):
+            setattr(ledger, name, lifted(getattr(self, name), ar))
+        if self.engine.rules.telescopes and self._totals is not None and self.gap is not None:
+            ledger.telescope()
+        if self.dot_loss is self.loss:
+            ledger.dot_loss = ledger.loss
+        return ledger
+
+    def telescope(self) -> None:
+        """Restates the loss by an identity: the mix losses add up to the mix loss of the totals."""
+        ar, game, totals = self.engine.ar, self.engine.game, self.expert_losses
+        if ar.sign(game.eta):
+            self.mix_loss = mix_loss(ar, game.eta, game.prior, totals)
+        else:
+            self.mix_loss = ar.mean(game.prior, totals)
+        self.loss = self.mix_loss + self.gap
+        self.state = self.engine.learner.state_at(ar, game, totals)
+
+
+class Expert:
+    """Expert k's side of a ledger."""
+
+    def __init__(self, ledger: Ledger, k: int) -> None:
+        self.ledger = ledger
+        self.k = k
+
+    def of(self, vector: Vector) -> Number:
+        """This expert's entry."""
+        return self.ledger.engine.ar.entry(vector, self.k)
+
+    @property
+    def prior(self) -> Number:
+        return self.of(self.ledger.engine.game.prior)
+
+    @property
+    def loss(self) -> Number:
+        return self.of(self.ledger.expert_losses)
+
+    @property
+    def fed_loss(self) -> Number:
+        return self.of(self.ledger.fed_losses)
+
+    @property
+    def regret(self) -> Number:
+        """The learner's own loss less this expert's, over the rounds in which the expert is awake."""
+        if self.ledger.engine.game.shape.sleepers:
+            return self.of(self.ledger[_OWN_LOSS_WHEN_AWAKE]) - self.loss
+        return self.ledger.loss - self.loss

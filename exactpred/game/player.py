@@ -1,0 +1,123 @@
+"""Steps a learner round by round."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from exactpred.arithmetic.balls import Balls
+from exactpred.arithmetic.ladder import DIGITS, Ladder, bits_for
+from exactpred.arithmetic.protocol import Arithmetic
+from exactpred.arithmetic.real import Real
+from exactpred.errors import InputError, Undecided, shown
+from exactpred.game.engine import Engine
+from exactpred.game.ledger import Ledger
+from exactpred.game.making import make_game, range_of
+from exactpred.game.rules import Rules
+from exactpred.game.run import shown_prediction
+from exactpred.game.sequence import Game, Move
+from exactpred.learners.base import Learner
+from exactpred.learners.registry import learner_of
+from exactpred.learners.setting import Shape
+from exactpred.losses.base import Loss
+from exactpred.losses.registry import loss_of
+
+
+class Player:
+    """A learner in the middle of a game. Its answers are `Real`s.
+
+    Without a `loss` it is fed losses in `loss_range`, by default [0, 1]. A rate that is tuned to n needs
+    `rounds`. Forecasts that are lists need `classes`. With `missing="asleep"`, None is a sleeping expert.
+
+    >>> player = Player("hedge(beta=1/2)", experts=2)
+    >>> player.update([1, 0])
+    >>> player.predict(), player.loss
+    ([1/3, 2/3], 1/2)
+    """
+
+    def __init__(
+        self,
+        learner: Learner | str,
+        *,
+        experts: int,
+        rounds: int | None = None,
+        loss: Loss | str | None = None,
+        loss_range: Any = None,
+        classes: int = 2,
+        missing: str | None = None,
+    ) -> None:
+        if not isinstance(experts, int) or experts < 1:
+            raise InputError(f"experts={shown(experts)}: give their number, at least 1")
+        scorer = None if loss is None else loss_of(loss)
+        if loss_range is None and scorer is None:
+            loss_range = (0, 1)
+        lo, hi = scorer.span if loss_range is None and scorer is not None else range_of(loss_range)
+        width: Fraction | None = None if hi is None else hi - lo
+        classes = classes if scorer is not None and scorer.over_classes else 0
+        shape = Shape(experts, rounds, lo, width, scorer, classes, sleepers=missing is not None)
+        self._options: dict[str, Any] = {"loss": scorer, "loss_range": loss_range, "missing": missing}
+        self._rules = Rules.of(learner_of(learner), shape)
+        self._moves: list[Move] = []
+        self._ar = Balls(bits_for(DIGITS, 10**6))
+        with self._ar:
+            self._ledger: Ledger | None = Ledger(Engine(self._rules, self._ar))
+
+    def predict(self, forecasts: Any = None) -> Any:
+        """The weights for the next round; given the experts' forecasts, the prediction. It changes nothing."""
+        t = len(self._moves) + 1
+        if forecasts is None:
+            weights = self._reader(lambda ledger: ledger.engine.open(ledger.state, t).weights)
+            experts = range(self._rules.shape.experts)
+            return [weights(lambda ar, w, k=k: ar.entry(w, k) / ar.sum(w)) for k in experts]
+        game = self._game(forecasts=[forecasts], outcomes=[None])
+        read = self._reader(lambda ledger: ledger.engine.open(ledger.state, t, game.pending[0]))
+        return shown_prediction(read, game, lambda round: round.prediction)
+
+    def update(self, losses: Any = None, *, forecasts: Any = None, outcome: Any = None) -> None:
+        """Plays one round: the experts' `losses`, or their `forecasts` and the `outcome`."""
+        if losses is not None:
+            game = self._game(losses=[losses])
+        elif forecasts is None or outcome is None:
+            raise InputError("there is no round; give losses, or forecasts and the outcome")
+        else:
+            game = self._game(forecasts=[forecasts], outcomes=[outcome])
+        [move] = game.moves()
+        with self._ar:
+            try:
+                self._ledger = self._ledger and self._ledger.after(move)
+            except Undecided:
+                self._ledger = None  # each answer now replays the game, at the precision that it needs
+        self._moves.append(move)
+
+    @property
+    def loss(self) -> Real:
+        return self._reader(lambda ledger: ledger)(lambda ar, ledger: ledger.loss)
+
+    @property
+    def regret(self) -> Real:
+        return self._reader(lambda ledger: ledger)(lambda ar, ledger: ledger.regret)
+
+    def _game(self, **row: Any) -> Game:
+        game, shape = make_game(**row, **self._options), self._rules.shape
+        if game.skipped_rounds:
+            raise InputError("every expert is asleep; leave this round out")
+        if (game.shape.experts, game.shape.classes) != (shape.experts, shape.classes):
+            classes = f", each over {shape.classes} classes" if shape.classes else ""
+            raise InputError(
+                f"this round does not fit the game; give values for {shape.experts} experts{classes}"
+            )
+        return game
+
+    def _reader(self, look: Callable[[Ledger], Any]) -> Callable[..., Real]:
+        """Makes `Real`s of the game as it stands now. Stronger arithmetics replay it from the start."""
+        count, latest = len(self._moves), self._ledger
+
+        def compute(ar: Arithmetic) -> Any:
+            if latest is not None and getattr(ar, "bits", None) == self._ar.bits:
+                return look(latest)
+            ledger = Ledger(Engine(self._rules, ar))
+            for t in range(count):
+                ledger.play(self._moves[t])
+            return look(ledger)
+
+        ladder = Ladder(compute, bits=self._ar.bits, cells=count * self._rules.shape.experts + 1)
+        return lambda formula: Real(ladder, formula)

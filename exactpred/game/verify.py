@@ -1,0 +1,151 @@
+"""`verify` and `play`: from a learner and a table to a `Run`."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from exactpred import limits
+from exactpred.arithmetic.exact import Exact
+from exactpred.arithmetic.infinite import Indeterminate
+from exactpred.arithmetic.ladder import DIGITS
+from exactpred.arithmetic.protocol import Arithmetic
+from exactpred.arithmetic.real import Real
+from exactpred.errors import InputError, Undecided, shown
+from exactpred.game.bounds import bound_of
+from exactpred.game.checks import decided, listed_guarantees, screened
+from exactpred.game.engine import Engine
+from exactpred.game.ledger import Ledger
+from exactpred.game.making import make_game
+from exactpred.game.replay import Progress, Replay
+from exactpred.game.rules import Rules
+from exactpred.game.run import Run, run_of
+from exactpred.game.sequence import Game
+from exactpred.learners.base import Learner
+from exactpred.learners.hedge import Hedge
+from exactpred.learners.registry import learner_of
+from exactpred.losses.base import Loss
+
+
+def verify(
+    learner: Learner | str,
+    *,
+    losses: Any = None,
+    forecasts: Any = None,
+    outcomes: Any = None,
+    loss: Loss | str | None = None,
+    loss_range: Any = None,
+    experts: Sequence[str] | None = None,
+    missing: str | None = None,
+    normalise: bool = False,
+    bound: Any = None,
+    trace: bool = False,
+) -> Run:
+    """Plays the learner on a table, and decides each of its guarantees and `regret <= bound`.
+
+    The table holds the experts' `losses`, or their `forecasts` of `outcomes` under a `loss`: one row a round
+    and one column an expert, as nested lists, an array, a data frame or a dict of columns. Text means the
+    number that it spells, and a float the binary number that it holds. `trace` keeps every round.
+
+    >>> run = verify(Hedge(eta="log(2)"), losses=[[1, 0], [0, 1]], bound="1/6")
+    >>> run.regret.exact, run.check("bound").verdict
+    (Fraction(1, 6), 'tight')
+    """
+    game = make_game(
+        losses=losses,
+        forecasts=forecasts,
+        outcomes=outcomes,
+        loss=loss,
+        loss_range=loss_range,
+        experts=experts,
+        missing=missing,
+        normalise=normalise,
+    )
+    return verify_game(learner_of(learner), game, bound=bound, trace=trace)
+
+
+def verify_game(
+    learner: Learner,
+    game: Game,
+    *,
+    bound: Any = None,
+    trace: bool = False,
+    digits: int = DIGITS,
+    progress: Progress | None = None,
+) -> Run:
+    """`verify`, on a game that is made already. `digits` only saves passes: a `Real` gives any number."""
+    if not 1 <= digits <= limits.OUTPUT_DIGITS:
+        raise InputError(f"digits={shown(digits)}: ask for 1 to {limits.OUTPUT_DIGITS:,}")
+    rules = Rules.of(learner, game.shape)
+    checks = screened(rules, [*listed_guarantees(rules), *([] if bound is None else [bound_of(bound)])])
+    applicable = [guarantee for guarantee, check in checks.items() if check.reason is None]
+    replay = Replay(rules, game, applicable, trace=trace, digits=max(digits, DIGITS), progress=progress)
+    final = decided(replay, checks)
+    has_gap = False
+    with suppress(Undecided):
+        has_gap = replay.real(lambda ar, ledger: int(ledger.gap is not None)).sign() > 0
+    return run_of(rules, game, replay.real, final, has_gap=has_gap, trace=trace)
+
+
+def average_loss(game: Game) -> Real:
+    """The loss of the plain average of the experts who are awake."""
+    return Replay(Rules.of(Hedge(eta=0), game.shape), game).real(lambda ar, ledger: ledger.loss)
+
+
+def play(
+    learner: Learner | str,
+    *,
+    arithmetic: Arithmetic,
+    losses: Any = None,
+    forecasts: Any = None,
+    outcomes: Any = None,
+    loss: Loss | str | None = None,
+    loss_range: Any = None,
+    experts: Sequence[str] | None = None,
+    missing: str | None = None,
+    normalise: bool = False,
+    trace: bool = False,
+) -> Run:
+    """Plays the learner once, in the given arithmetic, on a table as for `verify`. It gives no verdicts.
+
+    >>> play(Hedge(beta="1/2"), losses=[[1, 0], [0, 1]], arithmetic=Exact()).loss
+    7/6
+    """
+    if not isinstance(arithmetic, Arithmetic):
+        raise InputError(f"arithmetic={shown(arithmetic)} is not one; give Exact(), Mpmath() or Symbolic()")
+    game = make_game(
+        losses=losses,
+        forecasts=forecasts,
+        outcomes=outcomes,
+        loss=loss,
+        loss_range=loss_range,
+        experts=experts,
+        missing=missing,
+        normalise=normalise,
+    )
+    return play_game(learner_of(learner), game, arithmetic, trace=trace)
+
+
+def play_game(learner: Learner, game: Game, arithmetic: Arithmetic, *, trace: bool = False) -> Run:
+    rules = Rules.of(learner, game.shape)
+    with arithmetic as ar:
+        ledger = None if trace else _closed_form(rules, game, ar)
+        if ledger is None:
+            ledger = Replay(rules, game, trace=trace).play_in(ar)
+
+        def read(formula: Any) -> Any:
+            try:
+                return ar.export(ar.number(formula(ar, ledger)))
+            except Indeterminate:
+                return None
+
+        return run_of(rules, game, read, [], has_gap=ledger.gap is not None, trace=trace)
+
+
+def _closed_form(rules: Rules, game: Game, ar: Arithmetic) -> Ledger | None:
+    """Exact Bayes needs only the experts' likelihoods, where round by round it would reduce long fractions."""
+    if not isinstance(ar, Exact) or not rules.has_no_gap:
+        return None
+    ledger = Ledger(Engine(rules, ar), totals=game.totals)
+    ledger.t = game.rounds
+    ledger.telescope()
+    return None if ar.is_infinite(ledger.loss) else ledger
