@@ -1,4 +1,4 @@
-"""The product's engine and a learner's own functions, run on the kernel's terms for every K, n and sequence at once.
+"""The product's engine and a learner's own functions, run on kernel terms for every K, n and sequence.
 
 The state before round t is an unknown function of t. Two hypotheses tie it to the code: it is what `start`
 returns at t = 0, and what `update` returns from each round to the next. Totals are sums over the rounds.

@@ -73,7 +73,7 @@ Section hedge_regret.
     total n (fun t => mean K (weights W eta loss t) (loss t))
     <= total n (fun t => loss t j) - ln (W j) / eta + eta * INR n / 8.
   Proof.
-    intros [? ?] **. pose proof Rlt_0_1.
+    intros [? ?] **.
     pose proof (kernel_hedge_regret 1 K W eta j 0 loss n (weights W eta loss)) as bound.
     rewrite Rplus_0_l in bound. supply bound. rewrite <- real_INR.
     match type of bound with ?own + _ <= _ => change (total n (fun t => mean _ _ _)) with own end. lra.

@@ -50,10 +50,11 @@ def replay(lemmas: Iterable[Lemma]) -> list[str]:
     headlines = package.joinpath("Headlines.v").read_text(encoding="utf-8")
     headlines = _SECTION.sub(lambda section: section[0] if section[1] in claims.values() else "", headlines)
     everything = ", ".join(["I", *theorems, *_SECTION.findall(headlines)])
+    headlines += f"Definition everything := ({everything}).\nPrint Assumptions everything.\n"
     sources = {
         "Kernel.v": package.joinpath("Kernel.v").read_text(encoding="utf-8"),
         "Exported.v": export(theorems),
-        "Headlines.v": f"{headlines}\nDefinition everything := ({everything}).\nPrint Assumptions everything.\n",
+        "Headlines.v": headlines,
     }
     axioms = sorted(re.findall(r"^(?!Axioms:|Closed under)(\S+)", _compile(coqc, sources), re.MULTILINE))
     if foreign := [axiom for axiom in axioms if axiom not in LIBRARY_AXIOMS]:

@@ -34,7 +34,8 @@ def written(term: Term, depth: int = 0) -> str:
         top, bottom = term.label.numerator, term.label.denominator
         return f"({top})" if bottom == 1 else f"({top} / {bottom})"
     if term.op == "sum":
-        return f"(total {written(term.args[0], depth)} (fun b{depth} : nat => {written(term.args[1], depth + 1)}))"
+        limit, summand = term.args
+        return f"(total {written(limit, depth)} (fun b{depth} : nat => {written(summand, depth + 1)}))"
     if term.op == "forall":
         return f"(forall b{depth} : {SORTS[term.label]}, {written(term.args[0], depth + 1)})"
     args = [written(arg, depth if arg.loose else 0) for arg in term.args]

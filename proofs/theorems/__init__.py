@@ -9,10 +9,13 @@ TOPICS = (
     "bayes",
     "gap",
     "hedge",
+    "sleepers",
     "squared",
 )
 
-THEOREMS: dict[str, tuple[Lemma, ...]] = {
-    claim: lemmas for topic in TOPICS for claim, lemmas in import_module(f"{__name__}.{topic}").CLAIMS.items()
-}
+THEOREMS: dict[str, tuple[Lemma, ...]] = {}
 """The lemmas that together state a claim, the main one first. None is proved until it is asked for."""
+
+for _topic in TOPICS:
+    for _claim, _lemmas in import_module(f"{__name__}.{_topic}").CLAIMS.items():
+        THEOREMS[_claim] = THEOREMS.get(_claim, ()) + _lemmas

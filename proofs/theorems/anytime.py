@@ -119,7 +119,7 @@ def _default_rates(p: Proof) -> Theorem:
 def tuned_anytime_hedge_regret(p: Proof) -> None:
     """With a uniform prior and the default rates it is at most B*sqrt(n*log(K))."""
     uniform = assume_uniform_prior(p)
-    p.assume("there is a round", n > 0)
+    p.assume("there is a round, and the range has a width", (n > 0) & (B > 0))
     assume_range(p)
     default = _default_rates(p)
     p.have("log K is positive", log(K) > 0, p.use(log_increasing, x=1, y=K))

@@ -26,7 +26,6 @@ price, rate = reals("price rate")
 
 
 def assume_range(p: Proof) -> Theorem:
-    p.assume("the range has a width", B > 0)
     return p.assume("the losses lie in the range", each_cell(lambda t, k: between(lo, loss(t, k), lo + B)))
 
 
@@ -117,7 +116,7 @@ def _tuned_rate(p: Proof, width: Term = B) -> Theorem:
 def tuned_hedge_regret(p: Proof) -> None:
     """With a uniform prior and the default rate it is B*sqrt(n*log(K)/2). No rate has a smaller bound."""
     uniform = assume_uniform_prior(p)
-    p.assume("there is a round", n > 0)
+    p.assume("there is a round, and the range has a width", (n > 0) & (B > 0))
     assume_range(p)
     tuned = _tuned_rate(p)
     p.have("log K is positive", log(K) > 0, p.use(log_increasing, x=1, y=K))
@@ -141,7 +140,7 @@ def hedge_prior_regret(p: Proof) -> None:
     """With the rate tuned to the prior of j, the regret to j is at most B*sqrt(n*log(1/W(j))/2)."""
     assume_prior(p)
     p.assume("j is not the only one", W(j) < 1)
-    p.assume("there is a round", n > 0)
+    p.assume("there is a round, and the range has a width", (n > 0) & (B > 0))
     assume_range(p)
     tuned = p.assume("the rate is tuned to j", eta == sqrt(8 * log(1 / W(j)) / n) / B)
     p.have("its price is positive", log(1 / W(j)) > 0, p.use(log_increasing, x=W(j), y=1))

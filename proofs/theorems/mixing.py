@@ -2,13 +2,35 @@
 
 from exactpred.arithmetic.protocol import Vector
 from exactpred.losses import mixing
-from proofs.analysis import exp_convex, exp_monotone, hoeffding, jensen_exp, log_monotone, term_below_sum
+from proofs.analysis import (
+    exp_convex,
+    exp_monotone,
+    hoeffding,
+    jensen_exp,
+    log_below_line,
+    log_monotone,
+    mean_between,
+    term_below_sum,
+)
 from proofs.game import B, eta, j, k, lo
 from proofs.kernel import Term
 from proofs.symbolic import K, Terms
-from proofs.tactics import NAT, Proof, all_below, between, exp, function, lemma, log, reals, sum_below
+from proofs.tactics import (
+    NAT,
+    Proof,
+    all_below,
+    between,
+    either,
+    exp,
+    function,
+    implies,
+    lemma,
+    log,
+    reals,
+    sum_below,
+)
 
-w, f, g = (function(name, NAT) for name in "wfg")
+w, f, g, u = (function(name, NAT) for name in "wfgu")
 a, c, slower = reals("a c slower")
 
 
@@ -24,6 +46,11 @@ def mix(ar: Terms, losses: Vector, rate: Term = eta) -> Term:
     return value
 
 
+def divergence(u: Vector, prior: Vector) -> Term:
+    """KL(u, prior). Where u is 0 the term is 0 times a logarithm, which is 0 whatever that is."""
+    return sum_below(K, lambda k: u(k) * log(u(k) / prior(k)))
+
+
 @lemma
 def gap_nonnegative(p: Proof) -> None:
     """The mix loss is at most the dot loss."""
@@ -31,15 +58,6 @@ def gap_nonnegative(p: Proof) -> None:
     jensen = p.use(jensen_exp, n=K, f=lambda k: -eta * f(k))
     below, above = jensen.conclusion.args
     p.conclude(mix(ar, f) <= ar.mean(w, f), p.use(log_monotone, jensen, x=below, y=above))
-
-
-@lemma
-def gap_at_most(p: Proof) -> None:
-    """For losses in a range of width B, the dot loss is at most eta*B^2/8 above the mix loss."""
-    ar = assume_weights(p)
-    p.assume("the range has a width", B > 0)
-    p.assume("the losses lie in it", all_below(K, lambda k: between(lo, f(k), lo + B)))
-    p.conclude(ar.mean(w, f) - mix(ar, f) <= eta * B**2 / 8, p.use(hoeffding, n=K, a=lo, c=B, s=-eta))
 
 
 @lemma
@@ -97,3 +115,47 @@ def mix_loss_falls_with_rate(p: Proof) -> None:
             p.times(convex, w(k)),
         )
     p.conclude(m <= mix(ar, f, slower), p.use(below_mix_loss, p.summed(chord), a=m, eta=slower))
+
+
+@lemma
+def mix_loss_at_least(p: Proof) -> None:
+    """The mix loss is no less than the least loss."""
+    ar = assume_weights(p)
+    floor = p.assume("no expert loses less than a", all_below(K, lambda k: a <= f(k)))
+    p.conclude(a <= mix(ar, f), p.use(mix_loss_monotone, floor, f=lambda _: a, g=f, c=0))
+
+
+@lemma
+def gap_at_most(p: Proof) -> None:
+    """For losses in a range of width B, the dot loss is at most eta*B^2/8 above the mix loss."""
+    ar = assume_weights(p)
+    p.assume("the losses lie in the range", all_below(K, lambda k: between(lo, f(k), lo + B)))
+    bound = ar.mean(w, f) - mix(ar, f) <= eta * B**2 / 8
+    with p.suppose(B > 0):
+        wide = p.have("Hoeffding's lemma", bound, p.use(hoeffding, n=K, a=lo, c=B, s=-eta))
+    with p.suppose(B <= 0):
+        ends = p.use(mean_between, n=K, x=lo, y=lo + B), p.use(mix_loss_at_least, a=lo)
+        narrow = p.have("equal losses leave no gap", bound, *ends, p.show(eta * B**2 >= 0))
+    p.conclude(bound, either(B > 0), wide, narrow)
+
+
+@lemma
+def mix_loss_below_mixture(p: Proof) -> None:
+    """The mix loss is at most the loss of any distribution u, plus KL(u, w)/eta (Donsker and Varadhan)."""
+    ar = assume_weights(p)
+    normalised = p.assume("the weights add up to 1", sum_below(K, w) == 1)
+    distribution = p.assume("u is a distribution", all_below(K, lambda k: u(k) >= 0) & (sum_below(K, u) == 1))
+    support = p.assume("on experts of positive weight", all_below(K, lambda k: implies(u(k) > 0, w(k) > 0)))
+    total = p.let("Z", ar.sum(ar.tilt(w, eta, f)))
+    with p.fix(k, below=K):
+        posterior = w(k) * exp(-eta * f(k)) / total
+        claim = u(k) * (-eta * f(k) - log(total)) - u(k) * log(u(k) / w(k)) <= posterior - u(k)
+        with p.suppose(u(k) > 0):
+            p.show(w(k) > 0, p.at(support, k))
+            used = p.show(claim, p.times(p.use(log_below_line, x=posterior / u(k)), u(k)))
+        with p.suppose(u(k) <= 0):
+            unused = p.show(claim, p.show(u(k) == 0), p.show(posterior >= 0))
+        termwise = p.have("log x <= x - 1", claim, either(u(k) > 0), used, unused)
+    p.conclude(
+        mix(ar, f) <= ar.dot(u, f) + divergence(u, w) / eta, p.summed(termwise), normalised, distribution
+    )

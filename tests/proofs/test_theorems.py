@@ -1,0 +1,150 @@
+"""The theorems are about the code: they fail when it is wrong, and when a bound claims too much."""
+
+from dataclasses import replace
+from fractions import Fraction
+
+import pytest
+
+from exactpred import verify
+from exactpred.arithmetic.protocol import Arithmetic
+from exactpred.game import engine
+from exactpred.learners import anytime_hedge, bayes, exponential, hedge
+from exactpred.learners.anytime_hedge import AnytimeHedge
+from exactpred.learners.exponential import ExponentialWeights
+from exactpred.learners.guarantee import prior_term
+from exactpred.losses import mixing
+from exactpred.losses.squared import Squared
+from proofs.tactics import Lemma, Stuck
+from proofs.theorems import THEOREMS
+
+
+@pytest.mark.parametrize("claim", THEOREMS)
+def test_the_kernel_derives_the_claim(claim):
+    assert all(not lemma.theorem.assumptions for lemma in THEOREMS[claim])
+
+
+@pytest.fixture
+def afresh():
+    Lemma.forget_all()
+    yield
+    Lemma.forget_all()
+
+
+def is_stuck(claim):
+    try:
+        return not [lemma.theorem for lemma in THEOREMS[claim]]
+    except Stuck:
+        return True
+
+
+def with_rhs(module, name, rhs):
+    return module, name, replace(getattr(module, name), rhs=rhs)
+
+
+WRONG_CODE = {
+    "the sign of eta in the update": (
+        (ExponentialWeights, "update", lambda _, ar, game, w, round: ar.tilt(w, -game.eta, round.losses)),
+        ["bayes_bound", "gap_decomposition", "hedge_regret", "squared_loss_mixable"],
+    ),
+    "the sign of eta in the arithmetic": (
+        (Arithmetic, "discount", lambda ar, eta, losses: ar.map(lambda loss: ar.exp(eta * loss), losses)),
+        ["bayes_telescoping", "hedge_gap"],
+    ),
+    "the prior left out of the weights": (
+        (ExponentialWeights, "start", lambda _, ar, game: ar.full(game.prior, 1)),
+        ["bayes_bound", "gap_decomposition", "hedge_regret", "squared_loss_mixable"],
+    ),
+    "the prior left out of the bound": (
+        with_rhs(exponential, "GAP_DECOMPOSITION", lambda ar, game, expert: expert.ledger.gap),
+        ["gap_decomposition"],
+    ),
+    "the mean for the substitution": (
+        (Squared, "substitute", lambda _, ar, eta, weights, forecasts: ar.mean(weights, forecasts)),
+        ["squared_loss_mixable"],
+    ),
+    "weights that are not normalised": (
+        (Arithmetic, "mean", Arithmetic.dot),
+        ["bayes_bound", "hedge_regret"],
+    ),
+    "the engine's mix loss at half the rate": (
+        (engine, "mix_loss", lambda ar, eta, weights, losses: mixing.mix_loss(ar, eta / 2, weights, losses)),
+        ["gap_decomposition", "log_loss_mixable"],
+    ),
+    "log for log1p in the centred gap": ((Arithmetic, "log1p", lambda ar, x: ar.log(x)), ["hedge_gap"]),
+    "a mistuned default rate": ((hedge, "TUNED_RATE", "sqrt(2*log(K)/n)/B"), ["hedge_regret"]),
+    "the first round's rate throughout": (
+        (
+            AnytimeHedge,
+            "weights",
+            lambda _, ar, game, totals, round: ar.tilt(game.prior, game.eta(1), totals),
+        ),
+        ["anytime_hedge_regret"],
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", WRONG_CODE)
+def test_wrong_code_breaks_the_proof(fault, monkeypatch, afresh):
+    change, claims = WRONG_CODE[fault]
+    monkeypatch.setattr(*change)
+    assert [claim for claim in claims if not is_stuck(claim)] == []
+
+
+def test_the_same_formula_written_otherwise_is_still_proved(monkeypatch, afresh):
+    def update(_, ar, game, weights, round):
+        return ar.map(lambda weight, loss: weight / ar.exp(loss * game.eta), weights, round.losses)
+
+    monkeypatch.setattr(ExponentialWeights, "update", update)
+    assert not is_stuck("hedge_regret")
+
+
+def verdict(learner, bound, **game):
+    return next(
+        check.verdict for check in verify(learner, bound=bound, **game).checks if check.name == "bound"
+    )
+
+
+class TestFalseNeighbours:
+    """Each fails in the kernel, and has a counterexample: a script may also fail on what is true."""
+
+    def test_a_ninth_for_an_eighth(self, monkeypatch, afresh):
+        def ninth(ar, game, expert):
+            return prior_term(ar, expert.prior, game.eta) + game.eta * game.n * game.B * game.B / 9
+
+        monkeypatch.setattr(*with_rhs(hedge, "HEDGE_REGRET", ninth))
+        assert is_stuck("hedge_regret")
+        assert (
+            verdict("hedge(eta=log(2))", "log(K)/eta + eta*n/9", losses=[[1, 0], [0, 1]] * 90) == "violated"
+        )
+
+    def test_mixability_at_051(self, monkeypatch, afresh):
+        run = verify("aggregating(eta=0.51)", forecasts=[["-0.1", "0.1"]], outcomes=[1], loss="squared(-1,1)")
+        assert Fraction(run.mixability_gap.lower) > 0
+        monkeypatch.setattr(Squared, "mixability", Fraction(51, 100))
+        assert is_stuck("squared_loss_mixable")
+
+    def test_half_the_bayes_bound(self, monkeypatch, afresh):
+        assert (
+            verdict("bayes", "log(K)/2", forecasts=[["0.9", "0.1"]], outcomes=[1], loss="log") == "violated"
+        )
+        monkeypatch.setattr(
+            *with_rhs(bayes, "BAYES_BOUND", lambda ar, game, expert: -ar.log(expert.prior) / 2)
+        )
+        assert is_stuck("bayes_bound")
+
+    def test_the_mean_at_the_mixable_rate(self, monkeypatch, afresh):
+        outcomes = [1, -1] * 4 + [-1]
+        game = {"forecasts": [[-1, 1]] * 9, "outcomes": outcomes, "loss": "squared(-1,1)"}
+        assert verdict("hedge(eta=1/2)", "2*log(2)", **game) == "violated"
+        monkeypatch.setattr(Squared, "exp_concavity", Fraction(1, 2))
+        assert is_stuck("squared_loss_exp_concave")
+
+    def test_anytime_hedge_priced_at_its_first_rate(self, monkeypatch, afresh):
+        def first(ar, game, expert):
+            rates = expert.ledger[anytime_hedge.RATES]
+            return prior_term(ar, expert.prior, game.eta(1)) + rates * game.B * game.B / 8
+
+        # The rates 8, 1/2, 8/81, ... add up to less than 9.
+        assert verdict("anytime_hedge(eta=8/t^4)", "log(K)/8 + 9/8", losses=[[1, 0]] * 9) == "violated"
+        monkeypatch.setattr(*with_rhs(anytime_hedge, "ANYTIME_HEDGE_REGRET", first))
+        assert is_stuck("anytime_hedge_regret")
