@@ -240,6 +240,11 @@ class Real:
             return ar.infinity if ball > 0 else -ar.infinity
         return ar.unknown(ball) if isinstance(ar, Exact) else ball
 
+    def scaled(self, factor: Any) -> "Real":
+        """The value times a constant, such as `"1/log(2)"` for nats as bits."""
+        expression = Expression.of(factor, variables=())
+        return Real(self._ladder, lambda ar, result: self._formula(ar, result) * expression(ar))
+
     def __neg__(self) -> "Real":
         return Real(self._ladder, lambda ar, result: -self._formula(ar, result))
 
