@@ -2,6 +2,7 @@
 
 from numbers import Integral, Real
 
+from exactpred import limits
 from exactpred.errors import InputError, shown
 
 Span = int | range | tuple[int, int] | list[int] | str
@@ -35,3 +36,11 @@ def time_limit(seconds: object) -> float:
     if not isinstance(seconds, Real) or not 0 < float(seconds) < float("inf"):
         raise InputError(f"seconds={shown(seconds)}: give a positive, finite number")
     return float(seconds)
+
+
+def check_cells(experts: int, rounds: int) -> None:
+    if experts * rounds > limits.ADVERSARY_CELLS:
+        raise InputError(
+            f"a table of {experts:,} experts and {rounds:,} rounds is out of reach; the most that is "
+            f"feasible with {experts:,} experts is {limits.ADVERSARY_CELLS // experts:,} rounds"
+        )

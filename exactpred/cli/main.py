@@ -17,6 +17,10 @@ from exactpred.errors import InputError, Undecided, printable, shown, unknown_na
 COMMANDS = {
     "demo": "Verify two invented rain forecasters, to see a report.",
     "verify": "Play learners on your table, and decide their guarantees.",
+    "worst": "Find the sequence on which a learner has the most regret.",
+    "minimax": "Give the least regret that any learner can guarantee.",
+    "falsify": "Look for a sequence that breaks a bound.",
+    "recheck": "Check a certificate, or another file that exactpred wrote.",
     "list": "List the learners, their guarantees and the losses.",
 }
 

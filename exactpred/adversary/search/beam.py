@@ -13,6 +13,7 @@ from exactpred.adversary.search.plans import Move, leaders_lose, leaders_win
 from exactpred.adversary.search.scoring import Arena, Found
 
 _EVERY_MOVE_UP_TO = 64
+_MOST_CELLS = 1_000_000
 
 
 class _Entry(NamedTuple):
@@ -25,7 +26,8 @@ class _Entry(NamedTuple):
 
 def beam_search(arena: Arena, width: int, clock: Clock) -> Iterator[Found]:
     """The best sequence that a beam of this width holds to the end."""
-    by_rank = moves_by_rank(arena)
+    by_rank = _moves_by_rank(arena)
+    width = min(width, max(1, _MOST_CELLS // (len(by_rank) * (arena.experts + 10))))
     beam = [_Entry(0.0, arena.start(), (0,) * arena.experts, None)]
     for _ in range(arena.rounds):
         children = [child for entry in beam for child in _children(arena, entry, by_rank, clock)]
@@ -40,7 +42,7 @@ def beam_search(arena: Arena, width: int, clock: Clock) -> Iterator[Found]:
     yield Found(best.score, tuple(reversed(moves)))
 
 
-def moves_by_rank(arena: Arena) -> list[Move]:
+def _moves_by_rank(arena: Arena) -> list[Move]:
     """Every move where there are few; otherwise those that part some leaders from the rest."""
     experts, top = arena.experts, arena.top
     if (top + 1) ** experts <= _EVERY_MOVE_UP_TO:
@@ -52,7 +54,8 @@ def moves_by_rank(arena: Arena) -> list[Move]:
         vectors = [
             side(experts, count, height).levels for side, count, height in product(sides, counts, heights)
         ]
-    return [Move(levels, outcome) for levels in vectors for outcome in range(arena.outcomes)]
+    outcomes = range(arena.outcomes) if arena.outcomes <= 4 else (0, arena.outcomes - 1)
+    return [Move(levels, outcome) for levels in vectors for outcome in outcomes]
 
 
 def _children(arena: Arena, entry: _Entry, by_rank: list[Move], clock: Clock) -> Iterator[_Entry]:

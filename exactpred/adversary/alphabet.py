@@ -1,0 +1,103 @@
+"""What the adversary may play in a round: losses on a grid, or forecasts on a grid and an outcome."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+from math import inf
+from typing import Any
+
+from exactpred.adversary.search.plans import Move
+from exactpred.arithmetic.floats import Floats
+from exactpred.arithmetic.ladder import Ladder
+from exactpred.arithmetic.protocol import Arithmetic, Number
+from exactpred.arithmetic.real import Real
+from exactpred.losses.base import Loss
+from exactpred.losses.matrix import Matrix
+
+
+@dataclass(frozen=True)
+class Covered:
+    """Every sequence over these values, for all sizes from the least to the most.
+
+    In a game of forecasts, `losses` are those that the `forecasts` and `outcomes` give.
+    """
+
+    losses: list[Fraction | Real]
+    experts: tuple[int, int]
+    rounds: tuple[int, int]
+    forecasts: list[Fraction] | None = None
+    outcomes: list[Fraction] | None = None
+
+
+class Alphabet:
+    """A move's level picks one of `cells`, counted from the one that loses least at the move's outcome."""
+
+    def __init__(self, loss: Loss | None, grid: int) -> None:
+        self.loss = loss
+        lo, hi = (loss and loss.domain) or (Fraction(0), Fraction(1))
+        self.cells = sorted({lo + (hi - lo) * Fraction(step, grid) for step in range(grid + 1)})
+        if loss is None:
+            self.outcomes = [Fraction(0)]
+        elif loss.over_classes:
+            outcomes, actions = (len(loss.rows), len(loss.rows[0])) if isinstance(loss, Matrix) else (2, 2)
+            self.outcomes = list(map(Fraction, range(outcomes)))
+            if loss.randomised:
+                self.cells = list(map(Fraction, range(actions)))
+        else:
+            self.outcomes = [outcome for outcome in self.cells if loss.outcome_problem(outcome) is None]
+        self.top = len(self.cells) - 1
+        self._ranked: dict[int, list[tuple[float, Fraction]]] = {}
+
+    def _loss(self, ar: Arithmetic, cell: Fraction, outcome: Fraction) -> Number:
+        if self.loss is None:
+            return ar.number(cell)
+        if not self.loss.over_classes:
+            return self.loss.value(ar, ar.number(cell), ar.number(outcome))
+        chances = [int(cell == action) for action in self.cells] if self.loss.randomised else [1 - cell, cell]
+        return self.loss.value(ar, tuple(map(ar.number, chances)), int(outcome))
+
+    def _by_loss(self, outcome: int) -> list[tuple[float, Fraction]]:
+        if outcome not in self._ranked:
+            losses = (float(self._loss(Floats(), cell, self.outcomes[outcome])) for cell in self.cells)
+            self._ranked[outcome] = sorted(zip(losses, self.cells))
+        return self._ranked[outcome]
+
+    def row(self, move: Move) -> list[Fraction]:
+        ranked = self._by_loss(move.outcome)
+        return [ranked[level][1] for level in move.levels]
+
+    def ruined(self, move: Move) -> int:
+        """A bit for each expert whose loss is infinite."""
+        ranked = self._by_loss(move.outcome)
+        return sum(1 << k for k, level in enumerate(move.levels) if ranked[level][0] == inf)
+
+    def table(self, moves: Sequence[Move]) -> dict[str, Any]:
+        """The arguments of `verify` that hold this sequence."""
+        rows = list(map(self.row, moves))
+        if self.loss is None:
+            return {"losses": rows}
+        return {
+            "forecasts": rows,
+            "outcomes": [self.outcomes[move.outcome] for move in moves],
+            "loss": self.loss,
+        }
+
+    def loss_at(self, cell: Fraction, outcome: Fraction) -> Fraction | Real:
+        return cell if self.loss is None else _exact_loss(self, cell, outcome)
+
+    def covered(self, experts: tuple[int, int], rounds: tuple[int, int]) -> Covered:
+        if self.loss is None:
+            return Covered(list(self.cells), experts, rounds)
+        losses = {
+            float(loss): loss
+            for y in self.outcomes
+            for loss in (self.loss_at(cell, y) for cell in self.cells)
+        }
+        return Covered([losses[key] for key in sorted(losses)], experts, rounds, self.cells, self.outcomes)
+
+
+@lru_cache(maxsize=4096)
+def _exact_loss(alphabet: Alphabet, cell: Fraction, outcome: Fraction) -> Fraction | Real:
+    loss = Real(Ladder(), lambda ar, _: alphabet._loss(ar, cell, outcome))
+    return loss if loss.exact is None else loss.exact

@@ -1,0 +1,136 @@
+"""Decides a question for every sequence of each size in turn, the cheapest sizes first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from heapq import merge
+from itertools import accumulate, repeat, takewhile
+from typing import NamedTuple
+
+from flint import fmpq
+
+from exactpred.adversary.alphabet import Covered
+from exactpred.adversary.clock import Clock
+from exactpred.adversary.exhaustive import exhaustive_seconds, fixed_bound, suspects
+from exactpred.adversary.gaps.optimum import Optimum
+from exactpred.adversary.gaps.programme import Size
+from exactpred.adversary.question import Match, Question
+from exactpred.adversary.search.plans import Moves
+from exactpred.adversary.workers import Workers
+from exactpred.errors import Undecided
+from exactpred.game.verdicts import Verdict
+
+
+class Decision(NamedTuple):
+    """`holds` for every sequence of the match; or `violated` by these moves; or `undecided`, and why."""
+
+    match: Match
+    verdict: Verdict
+    moves: Moves = ()
+    reason: str | None = None
+
+
+def judged(match: Match, moves: Moves) -> Decision:
+    """What `verify` says of one sequence."""
+    check = match.gravest(match.verify(moves))
+    if check is None or check.verdict not in (Verdict.VIOLATED, Verdict.UNDECIDED):
+        return Decision(match, Verdict.HOLDS)
+    return Decision(match, check.verdict, moves, check.reason)
+
+
+def _programme(match: Match) -> Size | None:
+    """The programme finds the most regret, which settles a bound only if it is the same for all sequences."""
+    return match.programme if match.has_fixed_bound else None
+
+
+def _seconds(match: Match) -> float:
+    size = _programme(match)
+    return exhaustive_seconds(match, pruned=match.has_fixed_bound) if size is None else size.seconds()
+
+
+@dataclass(frozen=True)
+class _Cover:
+    match: Match
+    clock: Clock
+
+    def __call__(self) -> Decision:
+        match = self.match
+        self.clock.tick()
+        if any(check.verdict is Verdict.UNDECIDED for check in match.screened.values()):
+            return Decision(match, Verdict.UNDECIDED, reason="a hypothesis of a guarantee is undecided")
+        if not match.goals:
+            return Decision(match, Verdict.HOLDS)
+        size = _programme(match)
+        try:
+            return self._one_by_one() if size is None else self._by_programme(size)
+        except Undecided as failure:
+            return Decision(match, Verdict.UNDECIDED, reason=str(failure))
+
+    def _by_programme(self, size: Size) -> Decision:
+        match = self.match
+        optimum, bound = Optimum(match.rules, size, self.clock), fixed_bound(match)
+        moves = optimum.nearly_worst()
+        if not match.question.learner.is_built_in:
+            optimum.confirm(match.verify(moves).regret)
+        if bound is not None and bound >= fmpq(optimum.most.numerator, optimum.most.denominator):
+            return Decision(match, Verdict.HOLDS)
+        decision = judged(match, moves)
+        return decision if decision.verdict is Verdict.VIOLATED else judged(match, optimum.worst())
+
+    def _one_by_one(self) -> Decision:
+        gravest = Decision(self.match, Verdict.HOLDS)
+        for moves in suspects(self.match, self.clock):
+            decision = judged(self.match, moves)
+            if decision.verdict is Verdict.VIOLATED:
+                return decision
+            gravest = max(gravest, decision, key=lambda each: each.verdict.gravity)
+        return gravest
+
+
+class Coverage:
+    """How far each number of experts has been covered on one grid."""
+
+    def __init__(self, question: Question, experts: range, rounds: range, grid: int) -> None:
+        self.question, self.experts, self.rounds, self.grid = question, experts, rounds, grid
+        self._reach = dict.fromkeys(experts, rounds[0] - 1)
+
+    def match(self, experts: int, rounds: int) -> Match:
+        return Match(self.question, experts, rounds, self.grid)
+
+    def left(self, experts: int) -> range:
+        return range(self._reach[experts] + 1, self.rounds.stop)
+
+    @property
+    def complete(self) -> bool:
+        return not any(map(self.left, self.experts))
+
+    def extend(self, clock: Clock, workers: Workers) -> Iterator[Decision]:
+        """Covers what the time allows. Gives each decision other than `holds`."""
+
+        def priced(experts: int) -> Iterator[tuple[float, Match]]:
+            return (
+                (_seconds(match), match) for match in map(self.match, repeat(experts), self.left(experts))
+            )
+
+        by_price = merge(*map(priced, self.experts), key=lambda pair: pair[0])
+        tasks = (
+            _Cover(match, clock) for _, match in takewhile(lambda pair: pair[0] < clock.left(), by_price)
+        )
+        with workers.results(tasks) as decisions:
+            for decision in decisions:
+                if decision.verdict is not Verdict.HOLDS:
+                    yield decision
+                elif decision.match.rounds == self._reach[decision.match.experts] + 1:
+                    self._reach[decision.match.experts] += 1
+                clock.tick()
+
+    def covered(self) -> Covered | None:
+        """The largest block of sizes, from the least that was asked for, that is wholly covered."""
+        first, shortest = self.experts[0], self.rounds[0]
+        reaches = accumulate(self._reach.values(), min)
+        most, longest = max(
+            zip(self.experts, reaches),
+            key=lambda end: ((end[0] - first + 1) * (end[1] - shortest + 1), end[0]),
+        )
+        if longest < shortest:
+            return None
+        return self.match(first, shortest).alphabet.covered((first, most), (shortest, longest))

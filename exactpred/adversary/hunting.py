@@ -1,0 +1,84 @@
+"""Searches the sizes that are not covered: a glance at many, and effort on the most promising."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from math import inf
+
+from exactpred.adversary.attempts import GAIN, MOST_EFFORT, PATIENCE, Attempt, Kind, findings
+from exactpred.adversary.clock import Clock
+from exactpred.adversary.covering import Coverage, Decision, judged
+from exactpred.adversary.stepping import NOISE
+from exactpred.adversary.workers import Workers
+from exactpred.game.verdicts import Verdict
+
+_FAVOURITES = 2
+
+Target = tuple[int, int, str]
+"""The experts, the rounds and the name of a goal."""
+
+
+def hunt(
+    coverage: Coverage, kinds: Sequence[Kind], seed: int, clock: Clock, workers: Workers
+) -> Iterator[Decision]:
+    """Each decision other than `holds`. The order of the work depends on the seed, and never on the time."""
+    scores: dict[Target, float] = {}
+    idle = 0
+
+    def attempts(targets: Sequence[Target], kinds: Sequence[Kind], effort: int) -> Iterator[Attempt]:
+        for experts, rounds, name in targets:
+            match = coverage.match(experts, rounds)
+            goal = [goal.name for goal in match.goals].index(name)
+            yield from (Attempt(match, goal, kind, effort, seed, clock) for kind in kinds)
+
+    for effort in range(MOST_EFFORT):
+        fresh = [target for target in _targets(coverage, 4 << effort, clock) if target not in scores]
+        scores |= dict.fromkeys(fresh, -inf)
+        gained = False
+        for glance in (True, False):
+            if not glance:
+                batch = attempts(_favourites(scores), kinds, effort)
+            else:
+                batch = attempts(fresh, ["classics"] if "local" in kinds else [], effort)
+            with closing(findings(list(batch), workers)) as results:
+                for attempt, found in results:
+                    match = attempt.match
+                    target = match.experts, match.rounds, match.goals[attempt.goal or 0].name
+                    if found.score > scores[target] + GAIN or found.score > NOISE:
+                        scores[target], gained = found.score, True
+                        if (
+                            found.score > -NOISE
+                            and (decision := judged(match, found.moves)).verdict is not Verdict.HOLDS
+                        ):
+                            yield decision
+        idle = 0 if gained else idle + 1
+        if idle == PATIENCE + 1 or not scores:
+            return
+
+
+def _targets(coverage: Coverage, count: int, clock: Clock) -> Iterator[Target]:
+    """About `count` lengths for each of about `count` numbers of experts, the small ones first."""
+    sizes = [
+        (rounds, experts)
+        for experts in _ladder(coverage.experts, count)
+        for rounds in _ladder(coverage.left(experts), count)
+    ]
+    for rounds, experts in sorted(sizes):
+        clock.tick()
+        yield from ((experts, rounds, goal.name) for goal in coverage.match(experts, rounds).goals)
+
+
+def _ladder(sizes: range, count: int) -> list[int]:
+    """Sizes in a constant ratio, with both ends. Doubling `count` keeps them all."""
+    if len(sizes) <= count:
+        return list(sizes)
+    return sorted({round(sizes[0] * (sizes[-1] / sizes[0]) ** (step / count)) for step in range(count + 1)})
+
+
+def _favourites(scores: dict[Target, float]) -> list[Target]:
+    """For each goal, the sizes that came closest for their length, and the longest game of all."""
+    chosen: list[Target] = []
+    for name in dict.fromkeys(target[2] for target in scores):
+        own = [target for target in scores if target[2] == name]
+        chosen += sorted(own, key=lambda target: -scores[target] / target[1] ** 0.5)[:_FAVOURITES]
+        chosen.append(max(own, key=lambda target: (target[1], scores[target])))
+    return list(dict.fromkeys(chosen))

@@ -1,0 +1,1 @@
+"""The value of the game against every learner: its solver, its certificate's checker, and its learner."""

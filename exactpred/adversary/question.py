@@ -1,0 +1,154 @@
+"""What is asked of the adversary, in a form that can be sent to another process."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property, reduce
+from operator import or_
+from typing import Any
+
+from exactpred.adversary.alphabet import Alphabet
+from exactpred.adversary.gaps.programme import Size
+from exactpred.adversary.search.plans import Block, Move, Moves, alternation, unroll
+from exactpred.arithmetic.real import Real
+from exactpred.game.bounds import ExpressionBound, bound_of
+from exactpred.game.checks import listed_guarantees, screened
+from exactpred.game.making import make_game
+from exactpred.game.rules import Rules
+from exactpred.game.run import Run
+from exactpred.game.verdicts import Check, Verdict
+from exactpred.game.verify import verify
+from exactpred.learners.base import Learner
+from exactpred.learners.guarantee import Guarantee, regret
+from exactpred.learners.registry import learner_of
+from exactpred.losses.base import Loss
+from exactpred.losses.registry import loss_of
+
+
+@dataclass(frozen=True)
+class Question:
+    """A learner under a loss, and a bound as the user gave it. Without one, its own guarantees stand in."""
+
+    learner: Learner
+    loss: Loss | None = None
+    bound: Any = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Further arguments of `verify`."""
+
+    @classmethod
+    def of(
+        cls, learner: Learner | str, loss: Loss | str | None, bound: Any = None, **options: Any
+    ) -> "Question":
+        fitted = None if loss is None else loss_of(loss).fitted(Fraction(0), Fraction(1))
+        given = {name: value for name, value in options.items() if value is not None}
+        return cls(learner_of(learner), fitted, bound, given)
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """A sequence, and the `run` of `verify` on it. `forecasts` and `outcomes` are there under a loss."""
+
+    losses: list[list[Fraction | Real]]
+    forecasts: list[list[Fraction]] | None
+    outcomes: list[Fraction] | None
+    run: Run
+
+
+@dataclass(frozen=True)
+class Match:
+    """A question at one size, on one grid."""
+
+    question: Question
+    experts: int
+    rounds: int
+    grid: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Match, (self.question, self.experts, self.rounds, self.grid)
+
+    @cached_property
+    def alphabet(self) -> Alphabet:
+        return Alphabet(self.question.loss, self.grid)
+
+    @property
+    def quiet(self) -> Move:
+        """A round in which all experts do as well as they can."""
+        return Move((0,) * self.experts)
+
+    @cached_property
+    def rules(self) -> Rules:
+        shape = make_game(**self.alphabet.table([self.quiet]), **self.question.options).shape
+        return Rules.of(self.question.learner, replace(shape, rounds=self.rounds))
+
+    @cached_property
+    def screened(self) -> dict[Guarantee, Check]:
+        bound = self.question.bound
+        return screened(self.rules, listed_guarantees(self.rules) if bound is None else [bound_of(bound)])
+
+    @cached_property
+    def goals(self) -> list[Guarantee]:
+        """The inequalities to attack: those whose hypotheses are not known to fail."""
+        return [
+            goal
+            for goal, check in self.screened.items()
+            if not check.reason or check.verdict is Verdict.UNDECIDED
+        ]
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether the order of the experts is known not to matter, to the learner or to the goals."""
+        learner = self.question.learner
+        own = self.question.bound is None and learner.is_built_in
+        return learner.symmetric and (own or all(map(_is_expression, self.goals)))
+
+    @property
+    def has_fixed_bound(self) -> bool:
+        """Whether the goal is `regret <= c`, with one c for all sequences."""
+        fixed = {"K", "n", "B"}
+        if self.question.learner.is_built_in and self.question.learner.depends_on_gaps:
+            fixed.add("eta")
+        bounds: list[Any] = [goal.rhs for goal in self.goals if _is_expression(goal) and goal.lhs is regret]
+        return len(bounds) == len(self.goals) == 1 and bounds[0].expression.variables <= fixed
+
+    @property
+    def programme(self) -> Size | None:
+        """The size of the dynamic programme for the worst regret, if there is one and it fits in memory."""
+        learner = self.question.learner
+        size = Size(self.experts, self.rounds, self.grid, ranked=learner.symmetric)
+        on_gaps = learner.depends_on_gaps or (
+            self.grid == 1 and getattr(learner, "depends_on_whole_gaps", False)
+        )
+        return size if self.question.loss is None and on_gaps and size.fits() else None
+
+    def try_out(self) -> None:
+        """Raises, through `verify`, what is wrong with the learner or the bound. Floats would hide it."""
+        duel = Block(self.rounds, alternation(self.experts, 1, self.alphabet.top))
+        self.verify(self.playable(unroll([duel], range(self.experts))))
+
+    def playable(self, moves: Moves) -> Moves:
+        """The moves, or quiet rounds if they would leave no expert with a finite loss."""
+        ruined = reduce(or_, map(self.alphabet.ruined, moves))
+        return (self.quiet,) * len(moves) if ruined.bit_count() == self.experts else moves
+
+    def verify(self, moves: Moves) -> Run:
+        question = self.question
+        table = self.alphabet.table(moves)
+        return verify(question.learner, **table, bound=question.bound, **question.options)
+
+    def gravest(self, run: Run) -> Check | None:
+        """The gravest of the checks that were asked about."""
+        checks = run.checks if self.question.bound is None else run.checks[-1:]
+        return max(checks, key=lambda check: check.verdict.gravity, default=None)
+
+    def witness(self, moves: Moves) -> Witness:
+        alphabet = self.alphabet
+        table = alphabet.table(moves)
+        losses = [
+            [alphabet.loss_at(cell, alphabet.outcomes[move.outcome]) for cell in alphabet.row(move)]
+            for move in moves
+        ]
+        return Witness(losses, table.get("forecasts"), table.get("outcomes"), self.verify(moves))
+
+
+def _is_expression(goal: Guarantee) -> bool:
+    return isinstance(goal.rhs, ExpressionBound)

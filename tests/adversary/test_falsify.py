@@ -1,0 +1,148 @@
+from fractions import Fraction
+from itertools import product
+
+import pytest
+import sympy
+
+import exactpred as xp
+from exactpred.adversary.clock import Clock
+from exactpred.adversary.exhaustive import suspects
+from exactpred.adversary.question import Match, Question
+from exactpred.learners.guarantee import Guarantee, zero
+
+ROOT_N = "sqrt(n*log(K)/2)"
+
+
+def falsify(learner, bound=None, **options):
+    return xp.falsify(learner, bound, **{"seconds": 10_000, **options})
+
+
+def replayed(learner, bound, answer):
+    return xp.verify(learner, losses=answer.losses, bound=bound).check("bound").verdict
+
+
+def test_the_tuned_bound_fails_without_a_horizon():
+    answer = falsify("anytime_hedge", ROOT_N)
+    assert answer.verdict == replayed("anytime_hedge", ROOT_N, answer) == "violated"
+    assert answer.regret > answer.bound and answer.experts == 2 and answer.rounds <= 10
+
+
+def test_the_tuned_bound_holds_for_tuned_hedge():
+    answer = falsify("hedge", ROOT_N, experts=(2, 3), rounds="1..30")
+    assert (answer.verdict, answer.covered.experts, answer.covered.rounds) == ("holds", (2, 3), (1, 30))
+    assert answer.covered.losses == [0, Fraction(1, 2), 1] and answer.losses is None
+
+
+@pytest.mark.parametrize(("learner", "most"), [("hedge", "3/2"), ("minimax", "4/3"), ("ftl", "7/4")])
+def test_a_tight_bound_holds_and_its_neighbour_does_not(learner, most):
+    sizes = {"experts": 4, "rounds": 4, "grid": 1}
+    assert falsify(learner, most, **sizes).verdict == "holds"
+    assert falsify(learner, f"{most} - 1e-300", **sizes).verdict == "violated"
+
+
+def test_halves_break_what_binary_losses_keep():
+    sizes = {"experts": 2, "rounds": 4}
+    assert falsify("hedge(beta=1/16)", 1, grid=1, **sizes).covered.losses == [0, 1]
+    answer = falsify("hedge(beta=1/16)", 1, **sizes)
+    assert answer.verdict == "violated"
+    assert sum(loss == Fraction(1, 2) for row in answer.losses for loss in row) == 1
+
+
+@pytest.mark.parametrize(
+    "bound", ["L/2 + 2/3", "3*Delta", "S*3/4", "2*Var", "Lk/2 + 2/3", "sqrt(Vk)", "-log(Wk)"]
+)
+def test_bounds_that_read_the_sequence_agree_with_brute_force(bound):
+    learner, rows = "hedge(beta=1/2)", list(product((0, 1), repeat=2))
+    fails = any(
+        xp.verify(learner, losses=table, bound=bound).check("bound").verdict == "violated"
+        for table in product(rows, repeat=3)
+    )
+    answer = falsify(learner, bound, experts=2, rounds=3, grid=1)
+    assert answer.verdict == ("violated" if fails else "holds")
+    assert not fails or (answer.check.expert is not None) == ("k" in bound)
+
+
+def test_a_bound_that_the_programme_cannot_track_is_not_covered():
+    answer = falsify("hedge", f"{ROOT_N} + L", experts=2, rounds=60, method="exhaustive")
+    assert (answer.verdict, answer.covered) == ("not-found", None)
+
+
+def test_symmetry_is_not_assumed_of_a_bound_that_is_code():
+    def first_never_trails(k):
+        return Guarantee(
+            name="own",
+            statement="",
+            lhs=zero,
+            rhs=lambda ar, game, ledger: ledger.expert(k).loss - ledger.expert(1 - k).loss,
+        )
+
+    for k in (0, 1):
+        assert falsify("hedge", first_never_trails(k), experts=2, rounds=1, grid=1).verdict == "violated"
+
+
+def test_the_walk_meets_every_sequence_up_to_order():
+    match = Match(Question.of("hedge", None, "L - 100"), 3, 2, 1)
+    met = [sorted(zip(*[move.levels for move in moves])) for moves in suspects(match, Clock())]
+    everything = {tuple(sorted(columns)) for columns in product(product((0, 1), repeat=2), repeat=3)}
+    assert sorted(map(tuple, met)) == sorted(everything)
+
+
+def test_a_sympy_bound():
+    n = sympy.Symbol("n")
+    assert falsify("ftl", sympy.sqrt(n), experts=2).verdict == "violated"
+
+
+def test_forecasts():
+    sizes = {"experts": 2, "rounds": (1, 2), "grid": 2}
+    assert falsify("bayes", "log(K)", loss="log", **sizes).verdict == "holds"
+    answer = falsify("aggregating", "log(K)/4", loss="squared", **sizes)
+    assert answer.verdict == "violated" and answer.outcomes is not None
+
+
+@pytest.mark.parametrize("method", ["search", "hypothesis"])
+def test_searches_repeat_shrink_and_leave_no_files(method, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first, second = (falsify("ftl", "3", experts=2, rounds=(5, 40), method=method, seed=7) for _ in range(2))
+    assert first.verdict == replayed("ftl", "3", first) == "violated" and first.losses == second.losses
+    # The worst regret is ceil(n/2)/2, which first passes 3 at n = 13.
+    assert first.rounds == 13 and first.covered is None and not list(tmp_path.iterdir())
+
+
+def test_a_search_never_says_holds():
+    answer = falsify("hedge", "n", experts=2, rounds=1, grid=1, method="search")
+    assert (answer.verdict, answer.covered) == ("not-found", None)
+
+
+def test_an_undecided_sequence_is_not_covered():
+    unprovable = "1/2 + sqrt(3 + 2*sqrt(2)) - 1 - sqrt(2) + exp(-exp(30))*0 + exp(exp(-1e9)) - 1 - exp(-1e9)"
+    answer = falsify("hedge", unprovable, experts=2, rounds=1, grid=1, method="exhaustive")
+    assert (answer.verdict, answer.covered) == ("undecided", None)
+
+
+def test_a_guarantee_that_applies_nowhere_is_not_said_to_hold():
+    assert falsify("anytime_hedge(eta=1)", loss="log", experts=2, rounds=1).verdict == "undecided"
+
+
+def test_a_false_guarantee_about_rounds_is_found():
+    class Boastful(xp.Hedge):
+        guarantees = (
+            Guarantee(
+                name="small_gap",
+                statement="gap <= eta/9",
+                over="rounds",
+                lhs=lambda ar, game, round: round.gap,
+                rhs=lambda ar, game, round: round.rate / 9,
+            ),
+        )
+
+    for method in ("exhaustive", "search"):
+        answer = falsify(Boastful(eta=1), method=method)
+        assert (answer.verdict, answer.check.name, answer.rounds) == ("violated", "small_gap", 1)
+
+
+@pytest.mark.parametrize(
+    "options", [{"method": "serch"}, {"experts": "4..2"}, {"rounds": "1..x"}, {"seed": -1}]
+)
+def test_bad_options(options):
+    with pytest.raises(xp.InputError, match=next(iter(options))):
+        xp.falsify("hedge", "n", **options)

@@ -1,0 +1,64 @@
+"""The public strategies, and the adversary's own searches, against every guarantee of every learner."""
+
+from contextlib import suppress
+from dataclasses import fields
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import exactpred as xp
+from exactpred import strategies
+from exactpred.learners.registry import LEARNERS
+
+LOSSES = [None, "log", "squared(0,1)", "absolute(0,1)", "zero_one"]
+NEEDED = {"fixed_share": {"eta": 1, "alpha": "1/10"}}
+
+
+def games_of(name):
+    """The losses under which the learner plays, and has a guarantee that applies."""
+    for loss in LOSSES:
+        with suppress(xp.InputError):
+            run = xp.verify(LEARNERS[name](**NEEDED.get(name, {})), **table(loss, [[0, 1]], [1]))
+            if any(check.verdict != "not-applicable" for check in run.checks):
+                yield loss
+
+
+def table(loss, rows, outcomes):
+    if loss is None:
+        return {"losses": rows}
+    rows = [[round(cell) for cell in row] for row in rows] if loss == "zero_one" else rows
+    return {"forecasts": rows, "outcomes": outcomes, "loss": loss}
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_no_drawn_game_violates_a_guarantee(name):
+    losses, takes = list(games_of(name)), {field.name for field in fields(LEARNERS[name])}
+    assert losses
+
+    @settings(max_examples=15)
+    @given(st.data())
+    def attack(data):
+        loss = data.draw(st.sampled_from(losses))
+        sizes = {"experts": data.draw(st.integers(2, 4)), "rounds": (1, 10)}
+        drawn = {"eta": strategies.rates(most=20), "prior": strategies.priors(experts=sizes["experts"])}
+        optional = {key: strategy for key, strategy in drawn.items() if key in takes}
+        given_parameters = data.draw(st.fixed_dictionaries({}, optional=optional))
+        game = (
+            strategies.forecasts(**sizes) if loss else st.tuples(strategies.loss_tables(**sizes), st.none())
+        )
+        run = xp.verify(
+            LEARNERS[name](**NEEDED.get(name, {}) | given_parameters), **table(loss, *data.draw(game))
+        )
+        assert "violated" not in [check.verdict for check in run.checks]
+
+    attack()
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_the_adversary_plays_every_learner(name):
+    learner, loss = LEARNERS[name](**NEEDED.get(name, {})), next(games_of(name))
+    options = {"experts": 2, "rounds": 2, "loss": loss, "seconds": 10_000}
+    assert xp.falsify(learner, grid=1, **options).verdict == "holds"
+    found = xp.worst_case(learner, **options)
+    assert found.quality == "optimal" and found.regret > 0

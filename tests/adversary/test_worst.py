@@ -1,0 +1,171 @@
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import product
+
+import mpmath
+import pytest
+
+import exactpred as xp
+from exactpred.adversary.gaps import programme
+from exactpred.learners.base import Learner
+from tests.reference import load
+
+PATIENT = 10_000
+"""Seconds. No test's result may depend on the machine's speed."""
+
+
+def worst(learner, experts, rounds, **options):
+    return xp.worst_case(learner, experts=experts, rounds=rounds, seconds=PATIENT, **options)
+
+
+def brute_force(weights, experts, rounds, grid=1):
+    """The most regret of `weights(totals)`, in fractions and apart from the product."""
+    rows = list(product([Fraction(step, grid) for step in range(grid + 1)], repeat=experts))
+
+    def most(totals, left):
+        if not left:
+            return -min(totals)
+        w = weights(totals)
+        return max(
+            sum(a * b for a, b in zip(w, row)) / sum(w) + most([a + b for a, b in zip(totals, row)], left - 1)
+            for row in rows
+        )
+
+    return most([Fraction(0)] * experts, rounds)
+
+
+@dataclass(frozen=True)
+class Inverse(Learner):
+    """Weights of `prior / (1 + gap)`. Its flags say what the test wants them to."""
+
+    prior: tuple | None = None
+    _gaps: bool = True
+    _subtracts: bool = False
+
+    def start(self, ar, game):
+        return ar.full(game.prior, 0)
+
+    def weights(self, ar, game, state, round):
+        weight = (lambda gap: 1 - gap / (1 + gap)) if self._subtracts else (lambda gap: 1 / (1 + gap))
+        return ar.times(game.prior, ar.map(weight, ar.above_least(state)))
+
+    def update(self, ar, game, state, round):
+        return ar.add(state, round.losses)
+
+    def state_at(self, ar, game, totals):
+        return totals
+
+    @property
+    def symmetric(self):
+        return self.prior is None
+
+    @property
+    def depends_on_gaps(self):
+        return self._gaps
+
+
+def test_reference_values():
+    for case in load("worst_cases")["worst"]:
+        found = worst(case["learner"], case["experts"], case["rounds"])
+        assert found.quality == "optimal" and found.method == "programme", case
+        assert abs(found.regret.lower - Fraction(case["regret"])) < Fraction(1, 10**22), case
+
+
+@pytest.mark.parametrize(
+    "flags", [{}, {"_gaps": False}, {"_subtracts": True}], ids=["arrays", "walk", "states"]
+)
+@pytest.mark.parametrize(("prior", "rounds", "grid"), [(None, 4, 1), ((1, 5, 2), 4, 1), ((3, 1), 3, 2)])
+def test_every_method_agrees_with_brute_force(prior, rounds, grid, flags):
+    shares = prior or (1, 1)
+    expected = brute_force(
+        lambda totals: [share / (1 + total - min(totals)) for share, total in zip(shares, totals)],
+        len(shares),
+        rounds,
+        grid,
+    )
+    found = worst(Inverse(prior, **flags), len(shares), rounds, grid=grid)
+    assert (found.regret.exact, found.quality) == (expected, "optimal")
+    assert found.method == ("exhaustive" if "_gaps" in flags else "programme")
+
+
+def test_checkpoints_change_nothing(monkeypatch):
+    monkeypatch.setattr(programme, "_CHECKPOINT_BYTES", 20_000)
+    assert programme.Size(3, 50, 1, ranked=True).spacing > 5
+    assert worst("hedge", 3, 50).regret.text(20) == "4.9613376205944125146"
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_lead_far_below_the_rounding_error_decides_the_optimum(side):
+    tiny = Fraction(side, 10**60)
+    prior = (1 + tiny, 1 - tiny)
+    expected = brute_force(lambda totals: [w / (1 + x - min(totals)) for w, x in zip(prior, totals)], 2, 4)
+    for on_gaps in (True, False):
+        assert worst(Inverse(prior, on_gaps), 2, 4).regret.exact == expected
+
+
+def test_halves_are_worse_than_binary_losses():
+    halves, binary = (worst("hedge(beta=1/16)", 2, 4, grid=grid) for grid in (2, 1))
+    assert (halves.regret.exact, binary.regret.exact) == (Fraction(23, 20), 1)
+    assert halves.covered.losses == [0, Fraction(1, 2), 1]
+
+
+def test_the_guarantee_and_the_ratio():
+    found = worst("hedge", 4, 4)
+    assert (found.regret.exact, found.guarantee.name) == (Fraction(3, 2), "hedge_regret")
+    assert float(found.ratio) == pytest.approx(1.5 / float(mpmath.sqrt(2 * mpmath.log(4))))
+    assert found.regret_by_round()[-1] == pytest.approx(1.5)
+
+
+def test_bayes_can_be_made_to_pay_its_whole_bound():
+    found = worst("bayes", 3, 2, loss="log")
+    assert found.quality == "optimal" and found.regret == "log(3)"
+    assert (
+        xp.verify("bayes", forecasts=found.forecasts, outcomes=found.outcomes, loss="log").regret == "log(3)"
+    )
+
+
+def test_the_minimax_learner_reaches_the_value_and_no_more():
+    assert worst("minimax", 3, 10).regret.exact == Fraction(441, 256)
+    halves = worst("minimax", 2, 3, grid=2)
+    assert (halves.regret.exact, halves.quality) == (Fraction(3, 4), "optimal")
+
+
+def test_a_size_out_of_reach_is_only_best_found():
+    found = xp.worst_case("hedge", experts=60, rounds=30, seconds=0.2)
+    assert (found.quality, found.covered, len(found.losses)) == ("best-found", None, 30)
+
+
+def test_ctrl_c_gives_the_best_so_far():
+    calls = iter(range(10**9))
+
+    def press(done, total):
+        if next(calls) == 1500:
+            raise KeyboardInterrupt
+
+    found = worst("doubling_hedge", 2, 40, progress=press)
+    assert found.interrupted and found.quality == "best-found" and found.regret > 3
+
+
+def test_a_false_declaration_is_refused():
+    class Liar(Inverse):
+        def update(self, ar, game, state, round):
+            return round.losses
+
+    with pytest.raises(xp.InputError, match="depends_on_gaps"):
+        worst(Liar(), 2, 8)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"experts": 0},
+        {"rounds": 10**12},
+        {"rounds": 2.5},
+        {"grid": 0},
+        {"seconds": float("nan")},
+        {"jobs": 0},
+    ],
+)
+def test_bad_sizes(options):
+    with pytest.raises(xp.InputError, match=next(iter(options))):
+        xp.worst_case("hedge", **{"experts": 2, "rounds": 3, **options})

@@ -1,0 +1,70 @@
+import json
+import shlex
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_worst_gives_the_fixed_fields(cli):
+    answer = cli(
+        "worst", "--learner", "hedge(beta=1/16)", "--experts", 2, "--rounds", 4, "--grid", 2, "--json"
+    )
+    assert (answer.code, answer.json["quality"], answer.json["regret"]["exact"]) == (0, "optimal", "23/20")
+    assert answer.json["covered"] == {"losses": ["0", "1/2", "1"], "experts": [2, 2], "rounds": [4, 4]}
+    assert "1/2" in answer.json["losses"][0]
+
+
+@pytest.mark.parametrize(
+    "game", [["hedge", "--grid", 3], ["bayes", "--loss", "log"], ["aggregating", "--loss", "squared"]]
+)
+def test_the_printed_command_replays_the_saved_table(cli, game):
+    words = ["worst", "--experts", 2, "--rounds", 3, "--output", "worst.csv", "--learner", *game]
+    replay = shlex.split(cli(*words).out.splitlines()[-1].partition("exactpred ")[2])
+    assert cli(*replay, "--json").json["runs"][0]["regret"] == cli(*words, "--json").json["regret"]
+
+
+def test_the_picture_shows_the_regret_and_the_guarantee(cli, tmp_path):
+    pytest.importorskip("matplotlib")
+    assert cli("worst", "--learner", "hedge", "--experts", 4, "--rounds", 4, "--plot", "worst.svg").code == 0
+    drawing = (tmp_path / "worst.svg").read_text(encoding="utf-8")
+    assert "regret, 1.5 at the end" in drawing and "hedge_regret, 1.6651" in drawing
+
+
+def test_a_violation_exits_1_and_replays(cli):
+    words = ["--learner", "ftl", "--bound", "sqrt(n)"]
+    answer = cli("falsify", *words, "--output", "found.csv", "--json")
+    assert answer.code == 1 and {"experts", "rounds", "losses", "regret", "bound"} <= answer.json.keys()
+    assert cli("verify", "found.csv", *words).code == 1
+
+
+def test_without_a_violation_no_table_is_written(cli, tmp_path):
+    words = ["--learner", "hedge", "--bound", "n", "--experts", 2, "--rounds", 1, "--output", "found.csv"]
+    assert cli("falsify", *words, "--json").json["verdict"] == "holds"
+    answer = cli("falsify", *words, "--method", "search")
+    assert answer.code == 0 and "not a proof" in answer.out and not list(tmp_path.iterdir())
+
+
+def test_recheck_tells_valid_from_changed_from_malformed(cli, tmp_path):
+    file = tmp_path / "game.json"
+    assert (
+        cli("minimax", "--experts", 3, "--rounds", 4, "--certificate", file, "--json").json["value"]["exact"]
+        == "9/8"
+    )
+    assert cli("recheck", file).code == 0
+    claim = json.loads(file.read_text(encoding="utf-8"))
+    for change, code in [
+        ({"value": "8/7"}, 1),
+        ({"states": None}, 2),
+        ({"kind": "other"}, 2),
+        ({"format": 2}, 2),
+    ]:
+        file.write_text(json.dumps(claim | change), encoding="utf-8")
+        assert cli("recheck", file).code == code
+    for content in (b"", b"[1]", b"\xff", b"[" * 100_000):
+        file.write_bytes(content)
+        assert cli("recheck", file).code == 2
+    assert cli("recheck", "missing.json").code == 2
