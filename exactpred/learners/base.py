@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.specs import argument_text
@@ -27,6 +27,8 @@ class Learner:
     guarantees: ClassVar[tuple[Guarantee, ...]] = ()
     chooses_action: ClassVar[bool] = False
     """Whether `predict` is other than the weighted mean. Such a learner needs forecasts."""
+    feedback: ClassVar[Literal["experts", "outcomes", "arm"]] = "experts"
+    """What it learns from: every expert's loss, the outcomes alone, or the loss of one drawn expert."""
     takes_sleepers: ClassVar[bool] = False
     feeds_back: ClassVar[bool] = False
     """Whether the dot loss enters the state, so that it is worth computing in centred form."""

@@ -47,6 +47,16 @@ def regret(ar: Arithmetic, game: Setting, subject: Any) -> Number:
     return subject.regret
 
 
+def regret_to_sequence(ar: Arithmetic, game: Setting, ledger: Any) -> Number:
+    """To the best sequence of awake experts with at most `game.shape.switches` switches."""
+    return ledger.loss - ledger.best_sequence_loss
+
+
+def regret_to_combination(ar: Arithmetic, game: Setting, ledger: Any) -> Number:
+    """To the best fixed convex combination of the forecasts."""
+    return ledger.loss - ledger.best_convex_loss
+
+
 def zero(ar: Arithmetic, game: Setting, subject: Any) -> Number:
     return ar.number(0)
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.protocol import Arithmetic, Number
@@ -28,6 +28,9 @@ class Shape:
     gradient: bool = False
     """Whether the learner is fed pseudo-losses. Then `lo` and `width` are theirs."""
     switches: int | None = None
+    """How often the best sequence of experts may switch, where that comparator is asked for."""
+    convex: bool = False
+    """Whether the best convex combination is asked for."""
 
     def values(self, ar: Arithmetic) -> dict[str, Any]:
         """The variables of a parameter's expression."""
@@ -60,6 +63,10 @@ class Setting:
     adds up to 1.
     """
 
+    if TYPE_CHECKING:
+
+        def __getattr__(self, parameter: str) -> Any: ...
+
     def __init__(self, ar: Arithmetic, shape: Shape, parameters: Mapping[str, Any]) -> None:
         values = shape.values(ar)
         self.shape = shape
@@ -78,5 +85,7 @@ class Setting:
             setattr(self, name, value)
         self.uniform = len(set(self.prior.ints)) <= 1
 
-    def __getattr__(self, name: str) -> Any:
-        raise AttributeError(f"the game has no {name!r}; its parameters are {list(vars(self)['parameters'])}")
+    @cached_property
+    def hoeffding(self) -> Number:
+        """B²/8, which times eta bounds a round's dot gap."""
+        return self.B * self.B / 8
