@@ -53,8 +53,7 @@ class Output:
 
             click.echo(json_text(json(), digits=self.digits))
         else:
-            for line in text():
-                click.echo(printable(line))
+            click.echo("".join(printable(line) + "\n" for line in text()), nl=False)
 
     def note(self, line: str) -> None:
         """A remark on standard error, which is no part of the answer."""

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from math import inf
 from time import monotonic
 
 from exactpred.errors import printable
@@ -35,6 +36,7 @@ def progress_bar(label: str) -> Iterator[Progress]:
                 due = monotonic() + _REDRAW_SECONDS
 
         yield progress
+        due = inf  # a result may hold on to the callback, and compute more digits later
 
 
 def _start_bar(label: str, stack: ExitStack) -> Progress:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from exactpred.errors import printable
 
+_LINE_WIDTH = 110
+
 
 def table_lines(
     header: Sequence[str] | None, rows: Iterable[Sequence[object]], *, align: str = "", indent: int = 0
@@ -16,7 +18,7 @@ def table_lines(
     cells = [[printable(str(cell)) for cell in row] for row in ([header, *rows] if header else rows)]
     widths = [max(map(_width, column)) for column in zip(*cells)]
     if header:
-        cells.insert(1, ["-" * width for width in widths])
+        cells.insert(1, ["-" * width if name.strip() else "" for name, width in zip(header, widths)])
     sides = align.ljust(len(widths), "<")
     return [(" " * indent + "  ".join(map(_padded, row, widths, sides))).rstrip() for row in cells]
 
@@ -40,3 +42,31 @@ def counted(count: int, noun: str) -> str:
     ('1 round', '10,000 rounds')
     """
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def wrapped(text: str, *, indent: int = 0) -> list[str]:
+    """A long line as several, the later ones set in further."""
+    margin = " " * indent
+    if indent + len(text) <= _LINE_WIDTH:
+        return [margin + text]
+    from textwrap import wrap
+
+    return wrap(
+        printable(text),
+        _LINE_WIDTH,
+        initial_indent=margin,
+        subsequent_indent=margin + "  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+
+
+def decimal_aligned(numbers: Sequence[str]) -> list[str]:
+    """Numbers padded so that, in a column aligned to the right, their decimal points are in line.
+
+    >>> decimal_aligned(["12.5", "0.125", "3"])
+    ['12.5  ', '0.125', '3    ']
+    """
+    tails = [len(number) - len(number.partition(".")[0]) for number in numbers]
+    longest = max(tails, default=0)
+    return [number + " " * (longest - tail) for number, tail in zip(numbers, tails)]

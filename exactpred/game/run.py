@@ -10,6 +10,7 @@ from exactpred.arithmetic.real import Real
 from exactpred.arithmetic.vectors import Scaled
 from exactpred.errors import unknown_name
 from exactpred.game.ledger import Ledger
+from exactpred.game.records import plain_records, run_html
 from exactpred.game.rules import Rules
 from exactpred.game.sequence import Game
 from exactpred.game.verdicts import Check, Verdict
@@ -62,6 +63,13 @@ class Run:
         return max(
             (check.verdict for check in self.checks), key=lambda verdict: verdict.gravity, default=None
         )
+
+    def records(self, of: str = "checks") -> list[dict[str, Any]]:
+        """The `checks`, the `experts` or the traced `rounds`, as rows for a data frame. Reals become floats."""
+        return plain_records(self, of)
+
+    def _repr_html_(self) -> str:
+        return run_html(self)
 
     def check(self, name: str) -> Check:
         for check in self.checks:

@@ -4,7 +4,7 @@ import os
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from exactpred.errors import InputError, shown
 from exactpred.files.tables.layout import Layout
@@ -31,6 +31,9 @@ class _TablePlaces(Places):
 
     cells: Mapping[int, Mapping[str, Cell]] = field(default_factory=dict)
 
+    def of_rows(self, kept: Sequence[int]) -> Places:
+        return replace(self, lines=super().of_rows(kept).lines)
+
     def at(self, row: int, column: str | None = None) -> str:
         group = self.cells.get(self.lines[row]) if self.lines else None
         if group is None or column is None:
@@ -44,6 +47,9 @@ class _JoinedPlaces(Places):
     """A round whose time is not among the outcomes has no line there, and is named by its forecasts."""
 
     rounds: Places = field(default_factory=Places)
+
+    def of_rows(self, kept: Sequence[int]) -> Places:
+        return replace(self, lines=super().of_rows(kept).lines, rounds=self.rounds.of_rows(kept))
 
     def at(self, row: int, column: str | None = None) -> str:
         return super().at(row, column) if self.lines and self.lines[row] else self.rounds.at(row)
@@ -66,7 +72,7 @@ def read_table(
         rows = rounds.rows if layout.time is None else _in_time_order(rounds.rows, sheet, layout.time, apart)
         numbers = Numbers(sheet, layout.decimal)
         lines = array("L")
-        places = _TablePlaces(sheet.source, lines, rounds.cell_lines)
+        places = _TablePlaces(sheet.source, lines, cells=rounds.cell_lines)
         results: list[str | None] = []
 
         def cells() -> Iterator[Sequence[str]]:
@@ -105,7 +111,9 @@ def _outcomes_apart(apart: OutcomeFile, sheet: Sheet, table: Table, layout: Layo
             f'{shown(sheet.source, 200)} has a column "{shown(apart.name)}" too, which may be the outcome '
             "or an expert; leave it out with --ignore, or name the experts with --columns"
         )
-    return Outcomes(apart.values, apart.name, _JoinedPlaces(apart.sheet.source, apart.lines, table.places))
+    return Outcomes(
+        apart.values, apart.name, _JoinedPlaces(apart.sheet.source, apart.lines, rounds=table.places)
+    )
 
 
 def _in_time_order(

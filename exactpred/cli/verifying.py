@@ -1,0 +1,120 @@
+"""The steps of `verify`, which `demo` shares: from the file to the game, the runs and the report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from exactpred.cli.output import Exit, Output
+from exactpred.cli.progress import progress_bar
+from exactpred.errors import InputError, shown
+from exactpred.files.figures import Picture
+from exactpred.files.tables import Layout, Reading, read_table
+from exactpred.files.verify_json import save_trace, verify_json
+from exactpred.files.verify_report import verify_lines
+from exactpred.files.writing import OutputFile
+from exactpred.game.bits import bound_in_bits, run_in_bits
+from exactpred.game.bounds import bound_of
+from exactpred.game.comparison import Comparison
+from exactpred.game.making import make_game
+from exactpred.game.sequence import Game
+from exactpred.game.verdicts import Verdict
+from exactpred.game.verify import verify_game
+from exactpred.learners.registry import learner_of
+from exactpred.losses.base import Loss
+from exactpred.losses.registry import loss_of
+
+_CODES = {
+    Verdict.VIOLATED: Exit.VIOLATED,
+    Verdict.UNDECIDED: Exit.UNDECIDED,
+    Verdict.NOT_APPLICABLE: Exit.UNDECIDED,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """The options of `verify`. `title` names the table in the report, where its path should not."""
+
+    file: str
+    layout: Layout
+    learners: Sequence[str]
+    loss: str | None = None
+    loss_range: str | None = None
+    bound: str | None = None
+    bits: bool = False
+    normalise: bool = False
+    trace: bool = False
+    trace_file: str | None = None
+    plot: str | None = None
+    title: str | None = None
+
+    @classmethod
+    def of(cls, options: dict[str, Any]) -> "Job":
+        of_table = {field.name for field in fields(Layout)}
+        layout = Layout(**{name: options[name] for name in of_table if options[name] is not None})
+        return cls(layout=layout, **{name: options[name] for name in options.keys() - of_table})
+
+
+def verify_table(
+    job: Job, output: Output, *, opening: Sequence[str] = (), closing: Sequence[str] = ()
+) -> Exit:
+    # All that can be refused without the table comes first, since the table may take long.
+    learners = list(map(learner_of, job.learners))
+    loss = None if job.loss is None else loss_of(job.loss)
+    _check_options(job, loss)
+    bound = None if job.bound is None else bound_of(bound_in_bits(job.bound) if job.bits else job.bound)
+    inputs = [job.file, job.layout.outcomes]
+    trace_file = None if job.trace_file is None else OutputFile(job.trace_file, inputs=inputs)
+    picture = None if job.plot is None else Picture(job.plot, inputs=[*inputs, job.trace_file])
+
+    with progress_bar("reading") as progress:
+        reading = read_table(job.file, job.layout, progress=progress)
+        game = _game(job, reading, loss)
+    runs = []
+    for spec, learner in zip(job.learners, learners):
+        with progress_bar(shown(spec)) as progress:
+            trace = job.trace or trace_file is not None
+            digits = output.file_digits if trace_file else output.digits
+            run = verify_game(learner, game, bound=bound, trace=trace, digits=digits, progress=progress)
+        runs.append(replace(run_in_bits(run) if job.bits else run, learner=spec.strip()))
+    source = job.title or reading.table.places.source
+    comparison = Comparison(game=game, runs=runs, source=source, notes=reading.notes, bits=job.bits)
+
+    if trace_file is not None:
+        save_trace(comparison, trace_file, output.file_digits)
+    if picture is not None:
+        from exactpred.files.verify_plot import draw_comparison
+
+        draw_comparison(picture, comparison, learners)
+    output.emit(
+        json=lambda: verify_json(comparison, trace=job.trace),
+        text=lambda: [*opening, *verify_lines(comparison, output.digits, trace=job.trace), *closing],
+    )
+    return Exit.gravest(_CODES.get(run.verdict or Verdict.HOLDS, Exit.OK) for run in runs)
+
+
+def _check_options(job: Job, loss: Loss | None) -> None:
+    has_outcomes = job.layout.outcome is not None or job.layout.outcomes is not None
+    if not job.learners:
+        raise InputError(
+            "there is no learner; name one, as in --learner hedge (`exactpred list` shows them all)"
+        )
+    if loss is not None and not has_outcomes:
+        raise InputError(
+            "--loss scores forecasts; name their outcomes with --outcome COLUMN or --outcomes FILE"
+        )
+    if loss is None and has_outcomes:
+        raise InputError("forecasts need a loss to score them; give one with --loss, such as squared or log")
+    if job.bits and (loss is None or loss.name != "log"):
+        raise InputError("--bits is a unit of log loss; pass --loss log, or leave --bits out")
+
+
+def _game(job: Job, reading: Reading, loss: Loss | None) -> Game:
+    cells: dict[str, Any] = {"losses" if reading.outcomes is None else "forecasts": reading.table}
+    return make_game(
+        **cells,
+        outcomes=reading.outcomes,
+        loss=loss,
+        loss_range=job.loss_range,
+        missing=job.layout.missing,
+        normalise=job.normalise,
+    )
