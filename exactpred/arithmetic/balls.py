@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import reduce
+from itertools import accumulate
 from operator import add, mul
 from threading import RLock
 from typing import Any, Self
 
 from flint import arb, ctx, fmpq
 
+from exactpred.arithmetic.duals import mean_value_form
 from exactpred.arithmetic.infinite import Infinite
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.vectors import LogLosses, Scaled
@@ -18,6 +20,7 @@ _PRECISION_LOCK = RLock()  # FLINT's precision is global to the process
 _ZERO = arb(0)
 _ONE = arb(1)
 _MEMO_ENTRIES = 1 << 15
+_MEMO_USES = 5  # a rate that changes with every round is used less often
 _MEMO_SCALE = 1 << 20  # over a larger denominator, losses hardly repeat
 
 
@@ -48,10 +51,12 @@ class Balls(Arithmetic):
         self.bits = bits
         self._outer_bits: list[int] = []
         self._eta: Any = None
+        self._eta_uses = 0
         self._memos: dict[tuple[Any, int], _Memo] = {}
         # A round's mix loss and the next weights need the same factors, and the same product.
         self._last_discount: tuple[Any, Any, Any] = (None, None, None)
         self._last_product: tuple[Any, Any, Any] = (None, None, None)
+        self._last_mixture: tuple[Any, Any, Any] = (None, None, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Balls, (self.bits,)
@@ -70,6 +75,8 @@ class Balls(Arithmetic):
         kind = type(value)
         if kind is arb or kind is Infinite:
             return value
+        if kind is int:
+            return arb(value) if value else _ZERO
         if kind is Fraction:
             return arb(fmpq(value.numerator, value.denominator))
         if isinstance(value, float):
@@ -82,7 +89,7 @@ class Balls(Arithmetic):
     def sign(self, x: Number) -> int:
         if type(x) is Infinite:
             return x.sign
-        ball = self.number(x)
+        ball = x if type(x) is arb else self.number(x)
         if ball > _ZERO:
             return 1
         if ball < _ZERO:
@@ -123,6 +130,9 @@ class Balls(Arithmetic):
 
     def centre(self, x: Number) -> Number:
         return x.mid() if type(x) is arb and x.is_finite() else _ZERO
+
+    def narrow(self, function: Callable[[Arithmetic, Number], Number], x: Number) -> Number:
+        return mean_value_form(self, function, x) if type(x) is arb else function(self, x)
 
     def is_blurred(self, x: Number) -> bool:
         return type(x) is arb and 2 * x.rel_accuracy_bits() < self.bits
@@ -169,7 +179,24 @@ class Balls(Arithmetic):
             total = weights.total = reduce(add, weights)
         if type(values) is Scaled:
             return reduce(add, map(mul, weights, values.ints)) / (total * values.scale)
-        return self.sum(self.times(weights, values)) / total
+        if type(values) is not BallVector:
+            return self.dot(weights, values) / total
+        product = BallVector(map(mul, weights, values))
+        product.total = reduce(add, product)
+        self._last_product = weights, values, product
+        return product.total / total
+
+    def mixture(self, weights: Vector, classes: Sequence[Vector]) -> tuple[Number, ...]:
+        if type(weights) is not BallVector or type(classes[0]) is not Scaled:
+            return super().mixture(weights, classes)
+        total, means, products = self.sum(weights), [], []
+        for probabilities in classes:
+            product = BallVector(map(mul, weights, probabilities.ints))
+            product.total = reduce(add, product)
+            means.append(product.total / (total * probabilities.scale))
+            products.append(product)
+        self._last_mixture = weights, classes, products
+        return tuple(means)
 
     def times(self, u: Vector, v: Vector) -> Vector:
         if type(u) is BallVector and type(v) is BallVector:
@@ -199,12 +226,13 @@ class Balls(Arithmetic):
 
     def _of_scaled(self, function: Callable[[arb], arb], eta: Number, losses: Scaled) -> Vector:
         scale = losses.scale
-        if eta is not self._eta or scale > _MEMO_SCALE:
-            if eta is not self._eta:
-                self._eta, self._memos = eta, {}
-            return BallVector(map(function, map((-self.number(eta) / scale).__mul__, losses.ints)))
+        if eta is not self._eta:
+            self._eta, self._eta_uses, self._memos = eta, 0, {}
         memo = self._memos.get((function, scale))
         if memo is None:
+            self._eta_uses += 1
+            if self._eta_uses < _MEMO_USES or scale > _MEMO_SCALE:
+                return BallVector(map(function, map((-self.number(eta) / scale).__mul__, losses.ints)))
             if len(self._memos) > 16:
                 self._memos.clear()
             memo = self._memos[function, scale] = _Memo(function, -self.number(eta) / scale)
@@ -212,9 +240,20 @@ class Balls(Arithmetic):
 
     def tilt(self, weights: Vector, eta: Number, losses: Vector) -> Vector:
         factors = self.discount(eta, losses)
+        last_weights, last_factors, product = self._last_product
+        if weights is last_weights and factors is last_factors:
+            return product
         if type(factors) is Scaled:  # its denominator is common to all
+            last_weights, classes, products = self._last_mixture
+            if weights is last_weights and factors in classes:
+                return products[classes.index(factors)]
             return BallVector(map(mul, self.entries(weights), factors.ints))
         return self.times(weights, factors)
+
+    def others(self, vector: Vector) -> Vector:
+        entries = self.entries(vector)  # those before plus those after: a difference would double the errors
+        after = list(accumulate(entries[:0:-1], initial=_ZERO))
+        return BallVector(map(add, accumulate(entries[:-1], initial=_ZERO), reversed(after)))
 
     def heaviest(self, weights: Vector) -> int:
         sizes = weights.ints if type(weights) is Scaled else list(map(arb.mid, weights))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import cmp_to_key, reduce
-from operator import add, mul
+from operator import add, mul, sub
 from types import FunctionType
 from typing import Any, Self
 
@@ -182,6 +182,10 @@ class Arithmetic:
         """The weighted mean. The weights need not add up to 1."""
         return self.dot(weights, values) / self.sum(weights)
 
+    def mixture(self, weights: Vector, classes: Sequence[Vector]) -> tuple[Number, ...]:
+        """The weighted mean of each class's probabilities."""
+        return tuple([self.mean(weights, probabilities) for probabilities in classes])
+
     def normalised(self, weights: Vector) -> Vector:
         total = self.sum(weights)
         return self.map(lambda weight: weight / total, weights)
@@ -200,6 +204,16 @@ class Arithmetic:
         if type(u) is LogLosses and type(v) is LogLosses:
             return LogLosses(self.times(u.probabilities, v.probabilities))
         return self.map(add, u, v)
+
+    def subtract(self, u: Vector, v: Vector) -> Vector:
+        if type(u) is Scaled and type(v) is Scaled:
+            return u.plus(Scaled([-top for top in v.ints], v.scale))
+        return self.map(sub, u, v)
+
+    def others(self, vector: Vector) -> Vector:
+        """For each expert, the sum of all the other entries."""
+        total = self.sum(vector)
+        return self.map(lambda entry: total - entry, vector)
 
     def _keeps_exact(self, u: Scaled, v: Scaled) -> bool:
         """Exact entries decide ties, but digits that grow with every round would cost quadratic time."""
@@ -241,6 +255,8 @@ class Arithmetic:
         if type(vector) is Scaled:
             low = min(vector.ints)
             return Scaled([top - low for top in vector.ints], vector.scale)
+        if type(vector) is LogLosses and type(p := vector.probabilities) is Scaled and any(p.ints):
+            return LogLosses(Scaled(p.ints, max(p.ints)))
         least = self.least(vector)
         return self.map(lambda entry: entry - least, vector)
 

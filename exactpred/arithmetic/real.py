@@ -93,7 +93,7 @@ class Real:
         """
         if not 0 <= digits <= limits.OUTPUT_DIGITS:
             raise InputError(f"digits={shown(digits)}: ask for at most {limits.OUTPUT_DIGITS:,}")
-        accuracy = math.ceil(3.33 * digits) + 2
+        accuracy = math.ceil(digits * math.log2(10))
         if self._sign == 0:
             return arb(0)
         if not self._tighten(self._ladder.cheap_rungs(), accuracy, around_zero=False):
@@ -118,7 +118,7 @@ class Real:
     @cached_property
     def exact(self) -> Fraction | None:
         """The value as a fraction, where it is known to be rational. None does not say that it isn't."""
-        ball = self.ball()
+        ball = self.ball(25)
         if ball.is_finite() and ball.is_exact():
             return point_fraction(ball) if abs(magnitude(ball)) < _FRACTION_BITS else None
         guess = _simple_fraction_in(ball)

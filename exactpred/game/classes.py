@@ -55,9 +55,12 @@ def _check_probabilities(table: Table, row: int, values: Scaled, loss: Loss, *, 
 
 
 def _binary(table: Table, loss: Loss) -> Iterator[Row]:
+    least, greatest = table.extremes
+    suspect = least < 0 or greatest > 1
     for row, (values, awake) in enumerate(table):
         scale = values.scale
-        _check_probabilities(table, row, values, loss, most=scale)
+        if suspect:
+            _check_probabilities(table, row, values, loss, most=scale)
         yield Scaled([*[scale - top for top in values.ints], *values.ints], scale), awake
 
 

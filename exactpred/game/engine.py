@@ -119,19 +119,19 @@ class Engine:
                 "every expert that has any weight gave this outcome probability 0, so the posterior is "
                 "undefined; give prior weight to an expert who is never certain, or use brier loss"
             )
-        round.dot_gap = None if dot is None else self._gap(round, dot, self._centred_dot_gap)
+        round.dot_gap = None if dot is None else self._gap(round, dot, Engine._centred_dot_gap)
         if own is dot or self.game.shape.gradient:
             round.gap = round.dot_gap
         else:
-            round.gap = self._gap(round, own, self._centred_own_gap if dot is None else None)
+            round.gap = self._gap(round, own, Engine._centred_own_gap if dot is None else None)
 
-    def _gap(self, round: Round, loss: Number, centred: Callable[[Round], Number] | None) -> Number:
+    def _gap(self, round: Round, loss: Number, centred: Callable[..., Number] | None) -> Number:
         if loss is round.mix_loss:
             return self._zero
         gap = loss - round.mix_loss
         if self._sharpen and self.ar.is_blurred(gap) and centred is not None and round.rate is not None:
             with suppress(Undecided):
-                sharper = centred(round)
+                sharper = centred(self, round)
                 if sharper is not None and sharper.rad() < gap.rad():
                     return sharper
         return gap

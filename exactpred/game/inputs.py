@@ -64,9 +64,7 @@ def _is_plain(array: Any) -> bool:
 def _converted(rows: Iterable[list[Any]], names: list[str], classes: int, places: Places) -> Iterator[Row]:
     for index, row in enumerate(rows):
         if classes:
-            parts = [
-                [None] * classes if _is_gap(cell) else _listed(cell, places.at(index)) for cell in row
-            ]
+            parts = [[None] * classes if _is_gap(cell) else _listed(cell, places.at(index)) for cell in row]
             if any(len(part) != classes for part in parts):
                 raise InputError(
                     f"{places.at(index)}: give every expert {classes} probabilities, as in row 1"

@@ -33,7 +33,7 @@ _OWN_LOSS_WHEN_AWAKE = Tally(
 
 
 class Ledger:
-    """Totals over the rounds so far: `loss`, `dot_loss`, `mix_loss` and `gap`, each None if a round's is.
+    """Totals over the rounds so far: `loss`, `dot_loss` and `gap`, each None if a round's is.
 
     `totals` are the experts' losses over the whole game, where those are known beforehand. `ledger[tally]`
     is the value of one of the `tallies`.
@@ -47,7 +47,6 @@ class Ledger:
         self.rate: Number | None = None
         self.loss: Number = ar.number(0)
         self.dot_loss: Number = self.loss
-        self.mix_loss: Number = self.loss
         self.gap: Number = self.loss
         self.kept: dict[int, Round] = {}
         self._totals = totals
@@ -68,10 +67,7 @@ class Ledger:
         same = dot_loss is loss and self.dot_loss is self.loss
         self.loss = self.loss + loss
         self.dot_loss = self.loss if same else None if dot_loss is None else self.dot_loss + dot_loss
-        if gap is None or self.gap is None:
-            self.gap = self.mix_loss = None
-        else:
-            self.gap, self.mix_loss = self.gap + gap, self.mix_loss + round.mix_loss
+        self.gap = None if gap is None or self.gap is None else self.gap + gap
         if self._tallies:
             ar, game = self.engine.ar, self.engine.game
             self._tallies = {tally: tally.step(ar, game, sum, round) for tally, sum in self._tallies.items()}
@@ -132,7 +128,7 @@ class Ledger:
     def restated(self, ar: Exact) -> "Ledger":
         """This ledger of balls in exact forms: each total is an unknown in its ball, or has a closed form."""
         ledger = Ledger(Engine(self.engine.rules, ar))
-        for name in ("t", "state", "rate", "loss", "dot_loss", "mix_loss", "gap", "_tallies", "_totals"):
+        for name in ("t", "state", "rate", "loss", "dot_loss", "gap", "_tallies", "_totals"):
             setattr(ledger, name, lifted(getattr(self, name), ar))
         if self.engine.rules.telescopes and self._totals is not None and self.gap is not None:
             ledger.telescope()
@@ -144,10 +140,10 @@ class Ledger:
         """Restates the loss by an identity: the mix losses add up to the mix loss of the totals."""
         ar, game, totals = self.engine.ar, self.engine.game, self.expert_losses
         if ar.sign(game.eta):
-            self.mix_loss = mix_loss(ar, game.eta, game.prior, totals)
+            mixed = mix_loss(ar, game.eta, game.prior, totals)
         else:
-            self.mix_loss = ar.mean(game.prior, totals)
-        self.loss = self.mix_loss + self.gap
+            mixed = ar.mean(game.prior, totals)
+        self.loss = mixed + self.gap
         self.state = self.engine.learner.state_at(ar, game, totals)
 
 

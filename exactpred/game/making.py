@@ -12,7 +12,7 @@ from exactpred.game.classes import class_table
 from exactpred.game.inputs import as_outcomes, as_table
 from exactpred.game.outcomes import class_reader, number_of
 from exactpred.game.scoring import check_cells, loss_totals, scored_game
-from exactpred.game.sequence import Game, Move
+from exactpred.game.sequence import Game, as_move
 from exactpred.game.table import Outcomes, Places, Row, Table
 from exactpred.learners.setting import Shape
 from exactpred.losses.base import Loss, rational_argument
@@ -107,7 +107,7 @@ def _game_of_losses(written: Table, limits: Range | None) -> Game:
     return Game(
         experts=table.names,
         shape=Shape(len(table.names), len(table), lo, hi - lo, sleepers=table.has_gaps),
-        moves=lambda: (Move(values, None, None, awake) for values, awake in table),
+        moves=lambda: (as_move((values, None, None, awake)) for values, awake in table),
         totals=loss_totals(table),
         places=table.places,
         range_inferred=limits is None and (lo, hi) != (0, 1),

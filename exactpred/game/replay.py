@@ -10,7 +10,7 @@ from flint import arb
 from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.exact import Exact
 from exactpred.arithmetic.infinite import Infinite
-from exactpred.arithmetic.ladder import DIGITS, Ladder, TooWide, bits_for
+from exactpred.arithmetic.ladder import DIGITS, Ladder, TooWide, bits_for, lean_bits
 from exactpred.arithmetic.protocol import Arithmetic, Number
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided
@@ -19,7 +19,7 @@ from exactpred.game.ledger import Ledger
 from exactpred.game.rules import Rules
 from exactpred.game.sequence import Game
 from exactpred.game.verdicts import Verdict
-from exactpred.learners.guarantee import Guarantee
+from exactpred.learners.guarantee import Guarantee, zero
 from exactpred.learners.round import Round
 
 Progress = Callable[[float, float | None], None]
@@ -39,6 +39,8 @@ class Finding:
     """At least 0. A slack that is certainly above this holds, and changes nothing."""
 
     def note(self, ar: Arithmetic, round: Round, slack: Number) -> None:
+        if self.verdict is Verdict.TIGHT and type(slack) is arb and slack.is_zero():
+            return
         try:
             verdict = Verdict.of_slack(ar.sign(slack))
         except Undecided:
@@ -65,7 +67,7 @@ class Replay:
         guarantees: Sequence[Guarantee] = (),
         *,
         trace: bool = False,
-        digits: int = DIGITS,
+        digits: int | None = None,
         progress: Progress | None = None,
     ) -> None:
         self.rules = rules
@@ -76,11 +78,13 @@ class Replay:
         self._findings: dict[Guarantee, Finding] = {}
         self._keeps_all = trace or game.rounds <= _LOOK_UP_EVERY
         self._watched: set[int] = set()
-        self._accuracy = 3.33 * digits
+        self._accuracy = 3.33 * max(digits or 0, DIGITS)
         self._progress = progress
         self.ladder = Ladder(
             self.play_in,
-            bits=bits_for(digits, game.rounds),
+            bits=lean_bits(game.rounds)
+            if digits is None or digits < DIGITS
+            else bits_for(digits, game.rounds),
             cells=max(1, game.rounds * len(game.experts)),
             restate=lambda ar, ledger: ledger.restated(ar),
         )
@@ -113,7 +117,9 @@ class Replay:
             for move in self.game.moves():
                 round = play(move)
                 for finding, lhs, rhs in sides:
-                    slack = rhs(ar, game, round) - lhs(ar, game, round)
+                    slack = rhs(ar, game, round)
+                    if lhs is not zero:
+                        slack = slack - lhs(ar, game, round)
                     if not (type(slack) is arb and slack > finding.floor):
                         finding.note(ar, round, slack)
                 t = round.t

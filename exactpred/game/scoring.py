@@ -16,7 +16,7 @@ from exactpred.arithmetic.rationals import plain_text
 from exactpred.arithmetic.real import Real
 from exactpred.arithmetic.vectors import LogLosses, Scaled
 from exactpred.errors import InputError, Undecided, shown
-from exactpred.game.sequence import Game, Move, folded
+from exactpred.game.sequence import Game, Move, as_move, folded
 from exactpred.game.table import Row, Table
 from exactpred.learners.setting import Shape
 from exactpred.losses.base import Loss
@@ -54,16 +54,17 @@ def scored_game(
 ) -> Game:
     """The game of checked forecasts. Rows beyond the last outcome are pending."""
     count = len(experts)
+    blocks = [slice(c * count, (c + 1) * count) for c in range(classes)]
 
     def forecasts_of(values: Scaled) -> Any:
         if not classes:
             return values
-        return tuple([Scaled(values.ints[c * count : (c + 1) * count], values.scale) for c in range(classes)])
+        return tuple([Scaled(values.ints[block], values.scale) for block in blocks])
 
     def moves_with(losses: Iterator[Vector | None]) -> Iterator[Move]:
         for (values, awake), outcome, row in zip(table, outcomes, losses):
             forecasts = forecasts_of(values)
-            yield Move(LogLosses(forecasts[outcome]) if is_log else row, forecasts, outcome, awake)
+            yield as_move((LogLosses(forecasts[outcome]) if is_log else row, forecasts, outcome, awake))
 
     def moves() -> Iterator[Move]:
         return moves_with(repeat(None) if scores is None else (values for values, _ in scores))
@@ -73,7 +74,7 @@ def scored_game(
     if scores is not None:
         totals = loss_totals(scores)
     else:
-        totals = _log_totals(moves, count, table) if is_log else None
+        totals = _log_totals(table, outcomes, blocks) if is_log else None
     if limits is not None and scores is not None:
         check_cells(scores, *limits, "the loss range; widen --loss-range", what="a loss of ")
     elif limits is not None:
@@ -111,10 +112,12 @@ def _rational_losses(moves: Iterator[Move], loss: Loss, experts: Sequence[str], 
         return None
 
 
-def _log_totals(moves: Moves, count: int, table: Table) -> LogLosses:
+def _log_totals(table: Table, outcomes: Sequence[int], classes: Sequence[slice]) -> LogLosses:
+    count = classes[0].stop
+
     def likelihoods() -> Iterator[Scaled]:
-        for losses, _, _, awake in moves():
-            p: Scaled = losses.probabilities  # type: ignore[union-attr]
+        for (values, awake), outcome in zip(table, outcomes):
+            p = Scaled(values.ints[classes[outcome]], values.scale)
             yield (
                 Scaled([top if on else p.scale for top, on in zip(p.ints, awake.ints)], p.scale)
                 if awake

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 from exactpred.arithmetic.protocol import Vector
 from exactpred.arithmetic.real import Real
@@ -21,6 +21,10 @@ class Move(NamedTuple):
     forecasts: Forecasts | None = None
     outcome: Outcome | None = None
     awake: Scaled | None = None
+
+
+as_move: Callable[[tuple[Any, ...]], Move] = partial(tuple.__new__, Move)
+"""`Move._make`, without a call in Python for each round."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

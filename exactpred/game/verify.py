@@ -7,7 +7,6 @@ from typing import Any
 from exactpred import limits
 from exactpred.arithmetic.exact import Exact
 from exactpred.arithmetic.infinite import Indeterminate
-from exactpred.arithmetic.ladder import DIGITS
 from exactpred.arithmetic.protocol import Arithmetic
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided, shown
@@ -69,16 +68,16 @@ def verify_game(
     *,
     bound: Any = None,
     trace: bool = False,
-    digits: int = DIGITS,
+    digits: int | None = None,
     progress: Progress | None = None,
 ) -> Run:
     """`verify`, on a game that is made already. `digits` only saves passes: a `Real` gives any number."""
-    if not 1 <= digits <= limits.OUTPUT_DIGITS:
+    if digits is not None and not 1 <= digits <= limits.OUTPUT_DIGITS:
         raise InputError(f"digits={shown(digits)}: ask for 1 to {limits.OUTPUT_DIGITS:,}")
     rules = Rules.of(learner, game.shape)
     checks = screened(rules, [*listed_guarantees(rules), *([] if bound is None else [bound_of(bound)])])
     applicable = [guarantee for guarantee, check in checks.items() if check.reason is None]
-    replay = Replay(rules, game, applicable, trace=trace, digits=max(digits, DIGITS), progress=progress)
+    replay = Replay(rules, game, applicable, trace=trace, digits=digits, progress=progress)
     final = decided(replay, checks)
     has_gap = False
     with suppress(Undecided):

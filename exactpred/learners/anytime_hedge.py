@@ -16,6 +16,7 @@ from exactpred.learners.parameters import Given
 from exactpred.learners.round import Round
 from exactpred.learners.setting import Schedule, Setting, Shape
 
+_TUNED_RATES = "2*sqrt(log(K)/t)/B"
 RATES = Tally(lambda ar, game, total, round: total + round.rate)
 
 
@@ -29,7 +30,7 @@ def _never_rises(ar: Arithmetic, game: Setting) -> str | None:
         )
         return rise.sign() > 0
 
-    if "t" in rates.expression.variables:
+    if "t" in rates.expression.variables and rates.expression.text != _TUNED_RATES:
         with Balls() as balls:
             values = shape.values(balls)
             rate = rates.at(balls, values, 1)
@@ -46,7 +47,7 @@ ANYTIME_HEDGE_REGRET = Guarantee(
     over="experts",
     lhs=regret,
     rhs=lambda ar, game, expert: (
-        prior_term(ar, expert.prior, game.eta(game.n)) + expert.ledger[RATES] * game.B * game.B / 8
+        prior_term(ar, expert.prior, game.eta(game.n)) + expert.ledger[RATES] * game.hoeffding
     ),
     hypotheses=(bounded_losses, convex_loss, _never_rises),
     tallies=(RATES,),
@@ -77,7 +78,7 @@ class AnytimeHedge(Learner):
 
     def parameters(self, shape: Shape) -> Mapping[str, Any]:
         return {
-            "eta": parameters.schedule(shape, "eta", self.eta, default="2*sqrt(log(K)/t)/B"),
+            "eta": parameters.schedule(shape, "eta", self.eta, default=_TUNED_RATES),
             "prior": parameters.prior(shape, self.prior),
         }
 

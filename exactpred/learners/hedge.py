@@ -43,7 +43,7 @@ HEDGE_GAP = Guarantee(
     statement="each round's dot loss - mix loss <= eta*B^2/8",
     over="rounds",
     lhs=lambda ar, game, round: round.dot_gap,
-    rhs=lambda ar, game, round: round.rate * game.B * game.B / 8,
+    rhs=lambda ar, game, round: round.rate * game.hoeffding,
     hypotheses=(bounded_losses,),
     proof="hedge_gap",
 )
@@ -52,9 +52,7 @@ HEDGE_REGRET = Guarantee(
     statement="regret to k <= log(1/W_k)/eta + eta*n*B^2/8",
     over="experts",
     lhs=regret,
-    rhs=lambda ar, game, expert: (
-        prior_term(ar, expert.prior, game.eta) + game.eta * game.n * game.B * game.B / 8
-    ),
+    rhs=lambda ar, game, expert: prior_term(ar, expert.prior, game.eta) + game.eta * game.n * game.hoeffding,
     hypotheses=(bounded_losses, convex_loss),
     proof="hedge_regret",
     with_sleepers=True,

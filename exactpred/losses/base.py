@@ -82,9 +82,7 @@ class Loss:
         return None
 
     def mean(self, ar: Arithmetic, weights: Vector, forecasts: Forecasts) -> Action:
-        if self.over_classes:
-            return tuple([ar.mean(weights, probabilities) for probabilities in forecasts])
-        return ar.mean(weights, forecasts)
+        return ar.mixture(weights, forecasts) if self.over_classes else ar.mean(weights, forecasts)
 
     def substitute(self, ar: Arithmetic, eta: Number, weights: Vector, forecasts: Forecasts) -> Action:
         """An action that loses at most the mix loss, whatever the outcome, if eta is small enough."""
