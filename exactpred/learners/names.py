@@ -12,5 +12,8 @@ PLACES = {
     "ftl": "exactpred.learners.ftl:Ftl",
     "map": "exactpred.learners.map:Map",
     "bayes_act": "exactpred.learners.bayes_act:BayesAct",
+    "fixed_share": "exactpred.learners.fixed_share:FixedShare",
+    "eg": "exactpred.learners.eg:Eg",
+    "adahedge": "exactpred.learners.adahedge:AdaHedge",
     "minimax": "exactpred.adversary.minimax.learner:Minimax",
 }

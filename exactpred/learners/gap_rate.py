@@ -1,0 +1,57 @@
+"""Exponential weights at the rate `log(K)/delta`, which is infinite at delta = 0.
+
+AdaHedge and FlipFlop both play them, with a delta that adds up their own mixability gaps.
+"""
+
+from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.errors import InputError
+from exactpred.learners.round import Round
+from exactpred.learners.setting import Setting
+
+
+def weights_at(ar: Arithmetic, game: Setting, delta: Number, totals: Vector) -> Vector:
+    return ar.choose(
+        delta, lambda: ar.discount(ar.log(game.K) / delta, ar.above_least(totals)), lambda: ar.leaders(totals)
+    )
+
+
+def grown(ar: Arithmetic, game: Setting, delta: Number, totals: Vector, later: Vector) -> Number:
+    """Delta plus the gap of the round that takes the experts' losses from `totals` to `later`."""
+    behind, later_behind = ar.above_least(totals), ar.above_least(later)
+
+    def at_a_finite_rate() -> Number:
+        log_experts = ar.log(game.K)
+        fallen_back = ar.subtract(later_behind, behind)
+
+        def plus_gap(ar: Arithmetic, delta: Number) -> Number:
+            eta = log_experts / delta
+            weights = ar.discount(eta, behind)
+            shrinkage = ar.sum(ar.discount(eta, later_behind)) / ar.sum(weights)
+            return delta + ar.mean(weights, fallen_back) + ar.log(shrinkage) / eta
+
+        return ar.narrow(plus_gap, delta)
+
+    # At an infinite rate the mix loss is the rise in the least total, so the gap is how far the leaders
+    # have fallen behind. Put so, it is exactly 0 in balls too when they haven't.
+    return ar.choose(delta, at_a_finite_rate, lambda: delta + ar.mean(ar.leaders(totals), later_behind))
+
+
+def totals_after(ar: Arithmetic, game: Setting, totals: Vector, round: Round) -> Vector:
+    if game.shape.width is None and ar.is_infinite(ar.greatest(round.losses)):
+        raise InputError(
+            "an expert's loss is infinite, which leaves no learning rate; use bayes, or brier loss"
+        )
+    return ar.add(totals, round.losses)
+
+
+def mix_loss_at(ar: Arithmetic, game: Setting, delta: Number, totals: Vector, round: Round) -> Number:
+    later = totals_after(ar, game, totals, round)
+
+    def softening() -> Number:
+        return (
+            ar.log(ar.sum(weights_at(ar, game, delta, later)) / ar.sum(round.weights))
+            * delta
+            / ar.log(game.K)
+        )
+
+    return ar.least(later) - ar.least(totals) - ar.choose(delta, softening, 0)
