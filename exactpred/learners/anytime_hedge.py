@@ -103,4 +103,4 @@ class AnytimeHedge(Learner):
 
     @property
     def depends_on_gaps(self) -> bool:
-        return self.symmetric and not self.uses_gradient
+        return self.is_built_in and not self.uses_gradient

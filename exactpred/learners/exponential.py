@@ -51,7 +51,7 @@ class ExponentialWeights(Learner):
 
     @property
     def depends_on_gaps(self) -> bool:
-        return self.symmetric and self.telescopes
+        return self.telescopes
 
 
 def rate_at_most(ar: Arithmetic, game: Setting, constant: object, kind: str) -> str | None:

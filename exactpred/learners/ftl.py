@@ -83,4 +83,4 @@ class Ftl(LeaderFollower):
 
     @property
     def depends_on_gaps(self) -> bool:
-        return self.symmetric and not self.uses_gradient
+        return self.is_built_in and not self.uses_gradient

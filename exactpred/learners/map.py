@@ -66,5 +66,9 @@ class Map(LeaderFollower):
         return mix_loss(ar, game.eta, ar.tilt(game.prior, game.eta, state.totals), round.losses)
 
     @property
+    def depends_on_gaps(self) -> bool:
+        return self.telescopes
+
+    @property
     def telescopes(self) -> bool:
         return self.is_built_in and not self.uses_gradient
