@@ -22,6 +22,7 @@ _MODULES = {
     "Falsification": "exactpred.adversary.falsify",
     "minimax": "exactpred.adversary.minimax.solver",
     "SolvedGame": "exactpred.adversary.minimax.solver",
+    "entropify": "exactpred.losses.entropified",
     "InputError": "exactpred.errors",
     "Undecided": "exactpred.errors",
     "Log": "exactpred.losses.log",

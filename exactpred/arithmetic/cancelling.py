@@ -6,6 +6,7 @@ from math import floor, lcm
 
 from flint import fmpq
 
+from exactpred import limits
 from exactpred.arithmetic.atoms import Atom, Kind, Monomial, Power, Terms
 from exactpred.arithmetic.forms import ONE, Algebra
 
@@ -91,4 +92,5 @@ def _one_log(algebra: Algebra, group: list[tuple[Atom, fmpq]]) -> Terms:
 
 def _is_small(factors: list[tuple[Atom, Power]]) -> bool:
     bits = sum(abs(power) * atom.argument.bit_length() for atom, power in factors if atom.kind is Kind.WHOLE)
-    return bool(bits < 1 << 25) and sum(abs(power) for atom, power in factors if atom.kind is Kind.SUM) <= 12
+    degree = sum(abs(int(power)) for atom, power in factors if atom.kind is Kind.SUM)
+    return bool(bits < limits.RATIONAL_BITS) and degree <= 12

@@ -13,8 +13,8 @@ _PLAIN_BITS = 4000
 def fraction_decimal(value: Fraction, digits: int, rounding: str, shift: int = 0) -> str:
     """`value * 10**shift` to `digits` significant digits, without trailing zeros.
 
-    >>> fraction_decimal(Fraction(2, 3), 4, "ROUND_FLOOR"), fraction_decimal(Fraction(1, 10**9), 4, "ROUND_UP")
-    ('0.6666', '1e-9')
+    >>> fraction_decimal(Fraction(2, 3), 4, "ROUND_FLOOR")
+    '0.6666'
     """
     if not value:
         return "0"

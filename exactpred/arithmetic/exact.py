@@ -167,7 +167,7 @@ class Exact(Arithmetic):
         top, bottom = quotient
         self.algebra.spend(len(top) * (1 + (bits / 600) ** 1.5))
         with Balls(bits):
-            return terms_ball(top) / terms_ball(bottom)
+            return terms_ball(top) / terms_ball(bottom) if top else arb(0)
 
     def vector(self, numbers: Iterable[Number]) -> Vector:
         return FormVector(map(self.number, numbers))

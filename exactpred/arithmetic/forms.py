@@ -181,7 +181,7 @@ def _depth(monomials: Iterable[Monomial]) -> int:
 
 def _factorised(number: fmpz) -> list[tuple[fmpz, int]]:
     """Factors with the given product: primes, but for one that would be costly to split."""
-    factors = []
+    factors: list[tuple[fmpz, int]] = []
     for prime in _SMALL_PRIMES:
         if number.bit_length() <= 48:
             return factors + number.factor()

@@ -291,7 +291,11 @@ class Arithmetic:
         if type(vector) is Scaled:
             return sorted(range(len(vector)), key=vector.ints.__getitem__)
         entries = self.entries(vector)
-        return sorted(range(len(entries)), key=cmp_to_key(lambda j, k: self.sign(entries[j] - entries[k])))
+
+        def order(j: int, k: int) -> int:
+            return self.sign(entries[j] - entries[k])
+
+        return sorted(range(len(entries)), key=cmp_to_key(order))
 
     def anchor(self, weights: Vector, values: Vector) -> tuple[Number, Vector]:
         """A number c that the formula is free to centre on, and the vector `values - c`.

@@ -22,7 +22,7 @@ class Quotients(Arithmetic):
     def sign(self, x: Number) -> int:
         return int(x > 0) - int(x < 0)
 
-    def _irrational(self, *arguments: Number) -> NoReturn:
+    def _irrational(self, x: Number = None) -> NoReturn:
         raise Undecided("the value may be irrational")
 
     pi = exp = log = sqrt = _irrational

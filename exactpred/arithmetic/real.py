@@ -104,7 +104,7 @@ class Real:
         def enclose(ar: Arithmetic, x: Number) -> arb:
             if type(x) is Infinite:
                 return arb.pos_inf() if x.sign > 0 else arb.neg_inf()
-            return ar.enclose(x, accuracy) if isinstance(ar, Exact) else x  # type: ignore[no-any-return]
+            return ar.enclose(x, accuracy) if isinstance(ar, Exact) else x
 
         balls = self._answers(rungs, enclose)
         with suppress(Undecided):

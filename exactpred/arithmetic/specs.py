@@ -1,4 +1,4 @@
-"""Splits a spec, such as `hedge(beta=1/2, prior=[2/3,1/3])`, into a name and arguments that are still text."""
+"""Splits a spec, such as `hedge(beta=1/2, prior=[2/3,1/3])`, into a name and the text of its arguments."""
 
 import re
 from collections.abc import Callable

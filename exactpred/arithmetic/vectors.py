@@ -57,7 +57,8 @@ class Scaled:
     def plus(self, other: "Scaled") -> "Scaled":
         if self.scale == other.scale:
             return Scaled(list(map(add, self.ints, other.ints)), self.scale)
-        scale = lcm(self.scale, other.scale) if self.scale < _HUGE else fmpz(self.scale).lcm(other.scale)
+        first, second = self.scale, other.scale
+        scale: Any = lcm(first, second) if first < _HUGE else fmpz(first).lcm(second)
         return Scaled(list(map(add, self.over(scale), other.over(scale))), scale)
 
 

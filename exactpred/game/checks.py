@@ -89,7 +89,7 @@ def _with_vacuity(replay: Replay, guarantee: Guarantee, check: Check) -> Check:
     width = replay.game.shape.width
     if guarantee.lhs is not regret or not width or check.rhs is None or check.verdict is not Verdict.HOLDS:
         return check
-    return replace(check, vacuous=bool(check.rhs.ball(10) >= Real.of(replay.game.rounds * width).ball()))
+    return replace(check, vacuous=bool((check.rhs - replay.game.rounds * width).ball(0) >= 0))
 
 
 def _over_game(replay: Replay, guarantee: Guarantee, check: Check) -> Check:

@@ -21,7 +21,7 @@ _TIE_BUDGET = 200_000
 
 
 class Engine:
-    """Make and use it inside `with ar:`. With `sharpen`, a gap that balls blur is restated in centred form."""
+    """Make and use it inside `with ar:`. With `sharpen`, a blurred gap is restated in centred form."""
 
     def __init__(self, rules: Rules, ar: Arithmetic, *, sharpen: bool = False) -> None:
         self.rules = rules
@@ -147,7 +147,7 @@ class Engine:
         round.losses = ar.map(lambda on, loss: on * loss + (1 - on) * dot, round.awake, round.losses)
 
     def _exactly(self, step: Callable[..., Round], state: State, t: int, move: Move, tie: Undecided) -> Round:
-        """A branch that balls can't decide may be a true tie, which exact forms can prove within the round."""
+        """A branch that balls can't decide may be a true tie, which exact forms can prove."""
         if not isinstance(self.ar, Balls) or isinstance(tie, Indeterminate):
             raise tie
         with Exact(_TIE_BUDGET + 200 * self.game.K) as exact:

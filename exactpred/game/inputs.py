@@ -54,7 +54,7 @@ def _is_gap(value: Any) -> bool:
 def _listed(values: Any, place: str) -> list[Any]:
     if not _is_list(values):
         raise InputError(f"{place}: {shown(values)} is not a list; give one value for each expert or round")
-    return values.tolist() if hasattr(values, "tolist") and _is_plain(values) else list(values)  # type: ignore[no-any-return]
+    return values.tolist() if hasattr(values, "tolist") and _is_plain(values) else list(values)
 
 
 def _is_plain(array: Any) -> bool:

@@ -110,7 +110,7 @@ def _game_of_losses(written: Table, limits: Range | None) -> Game:
         moves=lambda: (as_move((values, None, None, awake)) for values, awake in table),
         totals=loss_totals(table),
         places=table.places,
-        range_inferred=limits is None and (lo, hi) != (0, 1),
+        range_inferred=limits is None and (lo != 0 or hi != 1),
         ignored_columns=table.ignored,
         skipped_rounds=len(written) - len(table),
     )

@@ -62,7 +62,7 @@ class Player:
             self._ledger: Ledger | None = Ledger(Engine(self._rules, self._ar))
 
     def predict(self, forecasts: Any = None) -> Any:
-        """The weights for the next round; given the experts' forecasts, the prediction. It changes nothing."""
+        """The weights for the next round; given the experts' forecasts, the prediction. It is pure."""
         t = len(self._moves) + 1
         if forecasts is None:
             weights = self._reader(lambda ledger: ledger.engine.open(ledger.state, t).weights)

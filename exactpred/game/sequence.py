@@ -35,7 +35,7 @@ class Game:
     shape: Shape
     moves: Callable[[], Iterator[Move]]
     totals: Vector | None
-    """Each expert's exact total over the rounds in which it is awake; None where the losses are irrational."""
+    """Each expert's exact total over its rounds awake; None where the losses are irrational."""
     places: Places
     range_inferred: bool = False
     ignored_columns: Sequence[str] = ()

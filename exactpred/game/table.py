@@ -54,7 +54,7 @@ class Table:
         self,
         names: Sequence[str],
         rows: Iterable[Row],
-        places: Places = Places(),  # noqa: B008  (frozen)
+        places: Places = Places(),
         ignored: Sequence[str] = (),
     ) -> None:
         if len(names) > limits.COLUMNS:
@@ -126,4 +126,4 @@ class Outcomes:
 
     values: Sequence[object]
     name: str = "outcome"
-    places: Places = Places()  # noqa: RUF009  (frozen)
+    places: Places = Places()

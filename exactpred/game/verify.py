@@ -141,7 +141,7 @@ def play_game(learner: Learner, game: Game, arithmetic: Arithmetic, *, trace: bo
 
 
 def _closed_form(rules: Rules, game: Game, ar: Arithmetic) -> Ledger | None:
-    """Exact Bayes needs only the experts' likelihoods, where round by round it would reduce long fractions."""
+    """Exact Bayes needs only the experts' likelihoods, and so never reduces a long fraction."""
     if not isinstance(ar, Exact) or not rules.has_no_gap:
         return None
     ledger = Ledger(Engine(rules, ar), totals=game.totals)

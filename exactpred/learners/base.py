@@ -66,7 +66,8 @@ class Learner:
     @property
     def given(self) -> dict[str, Any]:
         """The parameters that differ from their defaults."""
-        defaults = {field.name: field.default for field in fields(self)} if is_dataclass(self) else {}
+        declared: tuple[Any, ...] = fields(self) if is_dataclass(self) else ()
+        defaults = {field.name: field.default for field in declared}
         return {
             name: value
             for name, value in vars(self).items()

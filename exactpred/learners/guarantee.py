@@ -26,7 +26,7 @@ class Tally:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Guarantee:
-    """`lhs <= rhs` for the whole game, for each expert of finite loss and positive prior, or in each round."""
+    """`lhs <= rhs` for the whole game, for each expert for whom the bound is finite, or in each round."""
 
     name: str
     statement: str
@@ -36,7 +36,7 @@ class Guarantee:
     hypotheses: tuple[Hypothesis, ...] = ()
     tallies: tuple[Tally, ...] = ()
     proof: str | Callable[[Arithmetic, Setting], str | None] | None = None
-    """The claim in `proofs` that establishes it, if there is one; a function, where that depends on the game."""
+    """The claim in `proofs` that establishes it, if any; a function, where that depends on the game."""
     with_sleepers: bool = False
     listed_if: Callable[[Shape], bool] = lambda shape: True
     """Whether it concerns this kind of game at all. If not, a report leaves it out."""

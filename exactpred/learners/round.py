@@ -9,7 +9,7 @@ from exactpred.losses.base import Action, Forecasts, Outcome
 class Round:
     """Filled in, in this order, as the round is played. A field can't be read before it is known."""
 
-    __slots__ = (  # noqa: RUF023  (in the order of play)
+    __slots__ = (
         *("t", "state", "awake", "forecasts", "rate", "weights", "prediction"),
         *(
             "outcome",
