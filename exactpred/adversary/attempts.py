@@ -1,6 +1,6 @@
 """One run of one search on one match, as a task that any worker can take."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from math import inf
 from random import Random
@@ -65,7 +65,7 @@ class Attempt:
         return local_search(arena, 0 if self.kind == "classics" else 100 << self.effort, random, self.clock)
 
 
-def findings(attempts: list[Attempt], workers: Workers) -> Iterator[tuple[Attempt, Found]]:
+def findings(attempts: list[Attempt], workers: Workers) -> Generator[tuple[Attempt, Found], None, None]:
     """What each attempt found, in order. One that was cut short gives what it had, and then ends them all."""
     with workers.results(attempts) as outcomes:
         for attempt, (found, stopped_by) in zip(attempts, outcomes):

@@ -1,12 +1,18 @@
 """The time limit of a search, and its reports of progress."""
 
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from math import inf
 from time import monotonic
 from typing import Any
 
 Progress = Callable[[float, float | None], None]
 """Told how much is done, and how much there is in all."""
+
+
+_CTRL_C = threading.Event()
 
 
 class OutOfTime(Exception):
@@ -35,8 +41,38 @@ class Clock:
         return stage
 
     def tick(self) -> None:
+        if _CTRL_C.is_set():
+            raise KeyboardInterrupt
         now = monotonic()
         if now >= self._end:
             raise OutOfTime
         if self._progress:
             self._progress(now - self._start, self._seconds)
+
+
+@contextmanager
+def on_ctrl_c(handler: Any) -> Iterator[None]:
+    """Replaces Python's own handler for a while. A program that has set another keeps it."""
+    usual = signal.default_int_handler
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGINT) is usual:
+            signal.signal(signal.SIGINT, handler)
+            stack.callback(signal.signal, signal.SIGINT, usual)
+        yield
+
+
+@contextmanager
+def ctrl_c_at_next_tick() -> Iterator[None]:
+    """Raised at once, it may be lost in hypothesis's garbage-collection hook. A second press doesn't wait."""
+
+    def note(*_: object) -> None:
+        if _CTRL_C.is_set():
+            raise KeyboardInterrupt
+        _CTRL_C.set()
+
+    try:
+        with on_ctrl_c(note):
+            yield
+        Clock().tick()
+    finally:
+        _CTRL_C.clear()

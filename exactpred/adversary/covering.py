@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from heapq import merge
-from itertools import accumulate, repeat, takewhile
+from heapq import heappop, heappush
+from itertools import accumulate
 from typing import NamedTuple
 
 from flint import fmpq
@@ -105,16 +105,7 @@ class Coverage:
 
     def extend(self, clock: Clock, workers: Workers) -> Iterator[Decision]:
         """Covers what the time allows. Gives each decision other than `holds`."""
-
-        def priced(experts: int) -> Iterator[tuple[float, Match]]:
-            return (
-                (_seconds(match), match) for match in map(self.match, repeat(experts), self.left(experts))
-            )
-
-        by_price = merge(*map(priced, self.experts), key=lambda pair: pair[0])
-        tasks = (
-            _Cover(match, clock) for _, match in takewhile(lambda pair: pair[0] < clock.left(), by_price)
-        )
+        tasks = (_Cover(match, clock) for match in self._by_price(clock))
         with workers.results(tasks) as decisions:
             for decision in decisions:
                 if decision.verdict is not Verdict.HOLDS:
@@ -122,6 +113,19 @@ class Coverage:
                 elif decision.match.rounds == self._reach[decision.match.experts] + 1:
                     self._reach[decision.match.experts] += 1
                 clock.tick()
+
+    def _by_price(self, clock: Clock) -> Iterator[Match]:
+        """A size is priced only once the next smaller one is taken, for a range may hold a million."""
+        queue: list[tuple[float, int, int]] = []
+        size = self.experts[0], self.rounds[0]
+        heappush(queue, (_seconds(self.match(*size)), *size))
+        while queue and queue[0][0] < clock.left():
+            _, experts, rounds = heappop(queue)
+            yield self.match(experts, rounds)
+            wider = [(experts + 1, rounds)] if rounds == self.rounds[0] else []
+            for size in [(experts, rounds + 1), *wider]:
+                if size[0] in self.experts and size[1] in self.rounds:
+                    heappush(queue, (_seconds(self.match(*size)), *size))
 
     def covered(self) -> Covered | None:
         """The largest block of sizes, from the least that was asked for, that is wholly covered."""

@@ -126,7 +126,7 @@ def worst_of_all(match: Match, guess: Moves, clock: Clock) -> Moves:
     with Balls() as ar:
         stepper = Stepper(match, ar)
         best, floor = guess, match.verify(guess).regret.ball()
-        rivals = []
+        rivals: list[tuple[Moves, arb]] = []
         for node in _walk(match, stepper, lambda: floor, clock):  # noqa: B023  (it is meant to rise)
             ball = (
                 match.verify(node.moves).regret.ball() if node.ledger is None else _ball(node.ledger.regret)

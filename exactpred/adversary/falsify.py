@@ -1,6 +1,6 @@
 """`falsify`: looks for a sequence that breaks a bound, and says what it covered."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -105,21 +105,18 @@ def falsify(
     violation = doubt = shrinker = None
     interrupted = False
     try:
-        with (
-            Workers(jobs, scheduler) as workers,
-            closing(_decisions(coverages, method, seed, clock, workers)) as found,
-        ):
-            for decision in found:
-                if decision.verdict is Verdict.VIOLATED:
-                    violation = decision
-                    break
-                doubt = doubt or decision
-        if violation is not None:
-            coverage = next(each for each in coverages if each.grid == violation.match.grid)
-            shrinker = Shrinker(
-                violation, coverage, seed, Clock(max(clock.left(), _LEAST_SHRINKING_SECONDS), progress)
-            )
-            shrinker.shrink()
+        with Workers(jobs, scheduler) as workers:
+            with closing(_decisions(coverages, method, seed, clock, workers)) as found:
+                for decision in found:
+                    if decision.verdict is Verdict.VIOLATED:
+                        violation = decision
+                        break
+                    doubt = doubt or decision
+            if violation is not None:
+                coverage = next(each for each in coverages if each.grid == violation.match.grid)
+                spare = Clock(max(clock.left(), _LEAST_SHRINKING_SECONDS), progress)
+                shrinker = Shrinker(violation, coverage, seed, spare)
+                shrinker.shrink()
     except KeyboardInterrupt:
         interrupted = True
 
@@ -146,7 +143,7 @@ def _attacked(coverage: Coverage) -> list[str]:
         match = coverage.match(experts, coverage.rounds[0])
         match.try_out()
         statements += [goal.statement for goal in match.goals]
-    if not statements and coverage.question.bound is None and not coverage.question.learner.guarantees:
+    if not statements and coverage.question.bound is None and not coverage.question.learner.claimed:
         raise InputError(
             f"{shown(coverage.question.learner, 80)} claims no guarantee; give a bound to attack"
         )
@@ -155,7 +152,7 @@ def _attacked(coverage: Coverage) -> list[str]:
 
 def _decisions(
     coverages: list[Coverage], method: str, seed: int, clock: Clock, workers: Workers
-) -> Iterator[Decision]:
+) -> Generator[Decision, None, None]:
     kinds = _SEARCHES[method]
     for coverage in coverages:
         if method in ("auto", "exhaustive"):

@@ -71,4 +71,5 @@ class NamedGaps:
 
     def number(self, totals: SmallInts) -> Ints:
         """The number of the state that each vector of totals is in."""
-        return self._numbers[np.searchsorted(self._codes, self._places @ (totals - totals.min(axis=0)))]
+        codes: Ints = self._places @ (totals - totals.min(axis=0))
+        return self._numbers[np.searchsorted(self._codes, codes)]

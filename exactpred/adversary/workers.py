@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from exactpred import limits
+from exactpred.adversary.clock import ctrl_c_at_next_tick, on_ctrl_c
 from exactpred.adversary.sizes import whole_number
 from exactpred.errors import InputError, shown
 
@@ -31,7 +32,9 @@ class Workers:
         elif self._jobs > 1:
             from joblib import parallel_config
 
-            self._stack.enter_context(parallel_config("loky", n_jobs=self._jobs, initializer=_ignore_ctrl_c))
+            self._stack.enter_context(parallel_config("loky", n_jobs=self._jobs))
+        else:
+            self._stack.enter_context(ctrl_c_at_next_tick())
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -47,7 +50,9 @@ class Workers:
 
         # A task's clock starts when it arrives, so none may wait in a queue.
         pool = Parallel(return_as="generator", batch_size=1, pre_dispatch="n_jobs")
-        results = pool(delayed(_alone)(task) for task in tasks)
+        # A terminal signals every process, and only this one should answer. Those started here stay deaf.
+        with on_ctrl_c(signal.SIG_IGN):
+            results = pool(delayed(_alone)(task) for task in tasks)
         try:
             yield results
         finally:
@@ -59,11 +64,6 @@ def _alone(task: Callable[[], Result]) -> Result:
     """dask runs tasks in threads, and Arb's precision and hypothesis's folder belong to the process."""
     with _ONE_AT_A_TIME:
         return task()
-
-
-def _ignore_ctrl_c() -> None:
-    """A terminal signals every process. The parent alone answers, and stops the others."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @contextmanager

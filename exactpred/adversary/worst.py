@@ -103,15 +103,14 @@ def worst_case(
     check_cells(match.experts, match.rounds)
     if match.rounds <= _TRIAL_ROUNDS:
         match.try_out()
-    with Workers(jobs, scheduler) as workers:
-        hunt = _Hunt(match, whole_number("seed", seed, 0), clock, workers)
-        interrupted = False
-        try:
+    workers = Workers(jobs, scheduler)
+    hunt = _Hunt(match, whole_number("seed", seed, 0), clock, workers)
+    interrupted = False
+    try:
+        with workers, suppress(OutOfTime):
             hunt.run()
-        except OutOfTime:
-            pass
-        except KeyboardInterrupt:
-            interrupted = True
+    except KeyboardInterrupt:
+        interrupted = True
     witness = match.witness(hunt.best.moves)
     if hunt.optimum is not None:
         hunt.optimum.confirm(witness.run.regret)
@@ -177,6 +176,8 @@ def _least_guarantee(match: Match, witness: Witness) -> Check | None:
     # The decomposition only restates the regret in terms of this sequence's own gap.
     names = {goal.name for goal in match.goals if goal.lhs is regret and goal is not GAP_DECOMPOSITION}
     bounds = [
-        (check, check.rhs) for check in witness.run.checks if check.name in names and check.rhs is not None
+        (check, check.rhs)
+        for check in witness.run.checks
+        if check.name in names and check.rhs is not None and not check.reason
     ]
     return min(bounds, key=lambda bound: float(bound[1]), default=(None,))[0]

@@ -32,13 +32,14 @@ def command(
     `holds` speaks only of the sequences that were covered, and `not-found` is no proof.
     """
     from exactpred.adversary.falsify import falsify
+    from exactpred.cli.loading import load_learner, load_loss, source_files
     from exactpred.files import witness
     from exactpred.files.falsify_report import falsify_json, falsify_lines
     from exactpred.files.writing import OutputFile
 
-    file = None if table is None else OutputFile(table)
+    file = None if table is None else OutputFile(table, inputs=source_files(learner, loss))
     with progress_bar("looking for a violation") as progress:
-        answer = falsify(learner, bound, loss=loss, progress=progress, **options)
+        answer = falsify(load_learner(learner), bound, loss=load_loss(loss), progress=progress, **options)
     closing = []
     if file and table and answer.run:
         witness.save(answer, file)

@@ -27,15 +27,16 @@ def command(
     The answer is `optimal` over a named set of sequences, or else only the `best-found` in the time.
     """
     from exactpred.adversary.worst import worst_case
+    from exactpred.cli.loading import load_learner, load_loss, source_files
     from exactpred.files import witness
     from exactpred.files.figures import Picture
     from exactpred.files.worst_report import worst_json, worst_lines
     from exactpred.files.writing import OutputFile
 
-    file = None if table is None else OutputFile(table)
+    file = None if table is None else OutputFile(table, inputs=source_files(learner, loss))
     picture = None if plot is None else Picture(plot, inputs=[table])
     with progress_bar("looking for the worst case") as progress:
-        worst = worst_case(learner, loss=loss, progress=progress, **options)
+        worst = worst_case(load_learner(learner), loss=load_loss(loss), progress=progress, **options)
     closing = []
     if file and table:
         witness.save(worst, file)

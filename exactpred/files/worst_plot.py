@@ -57,4 +57,4 @@ def _draw_regret(axes: Any, worst: "WorstCase") -> None:
         axes.axhline(float(bound), color="tab:red", linestyle="--", label=name)
     axes.set(title="Regret to the best expert so far", xlabel="round", ylabel="loss")
     axes.xaxis.get_major_locator().set_params(integer=True)
-    axes.legend(loc="center left")
+    axes.legend(loc="lower right")

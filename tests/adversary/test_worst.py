@@ -1,3 +1,4 @@
+import signal
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
@@ -88,6 +89,30 @@ def test_every_method_agrees_with_brute_force(prior, rounds, grid, flags):
     assert found.method == ("exhaustive" if "_gaps" in flags else "programme")
 
 
+@pytest.mark.parametrize(
+    ("learner", "weights"),
+    [
+        (
+            "hedge(beta=1/3, prior=[1,0,4])",
+            lambda totals: [Fraction(w, 3 ** int(x)) for w, x in zip((1, 0, 4), totals)],
+        ),
+        (
+            "anytime_hedge(eta=log(2), prior=[1,2,4])",
+            lambda totals: [Fraction(2**k, 2 ** int(x)) for k, x in enumerate(totals)],
+        ),
+        ("ftl(ties=first)", lambda totals: first_least(totals)),
+        ("map(beta=1/2, prior=[1,2,4])", lambda totals: first_least([x - k for k, x in enumerate(totals)])),
+    ],
+)
+def test_learners_that_tell_their_experts_apart(learner, weights):
+    found = worst(learner, 3, 3)
+    assert (found.regret.exact, found.method) == (brute_force(weights, 3, 3), "programme")
+
+
+def first_least(scores):
+    return [Fraction(k == scores.index(min(scores))) for k in range(len(scores))]
+
+
 def test_checkpoints_change_nothing(monkeypatch):
     monkeypatch.setattr(programme, "_CHECKPOINT_BYTES", 20_000)
     assert programme.Size(3, 50, 1, ranked=True).spacing > 5
@@ -140,9 +165,14 @@ def test_ctrl_c_gives_the_best_so_far():
 
     def press(done, total):
         if next(calls) == 1500:
-            raise KeyboardInterrupt
+            signal.raise_signal(signal.SIGINT)
 
-    found = worst("doubling_hedge", 2, 40, progress=press)
+    outer = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf
+    try:
+        found = worst("doubling_hedge", 2, 40, progress=press)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, outer)
     assert found.interrupted and found.quality == "best-found" and found.regret > 3
 
 

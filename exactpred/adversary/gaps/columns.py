@@ -66,7 +66,7 @@ class Column:
         return self * Column.of(other).inverse()
 
     def __rtruediv__(self, other: Any) -> "Column":
-        return self.inverse() * other
+        return self.inverse() * Column.of(other)
 
     def __bool__(self) -> bool:
         raise TypeError("a column has no single truth value")

@@ -42,7 +42,8 @@ class Simplex:
 
     def _number(self, members: tuple[int, ...]) -> int:
         if members not in self._numbers:
-            inverse, divisor = fmpz_mat(self._columns[list(members)].T.tolist()).inv().numer_denom()
+            basis: Any = fmpz_mat(self._columns[list(members)].T.tolist())
+            inverse, divisor = basis.inv().numer_denom()
             entries = np.array([int(entry) for entry in inverse.entries()]).reshape(len(members), -1)
             self._numbers[members] = len(self._bases)
             self._bases.append((members, entries, int(divisor)))

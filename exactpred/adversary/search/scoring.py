@@ -40,7 +40,7 @@ class Scorer:
     def __init__(self, arena: Arena, clock: Clock) -> None:
         self._arena, self._clock = arena, clock
         self._kept: tuple[Moves, list[Any]] = (), [arena.start()]
-        self._last = self._kept
+        self._last: tuple[Moves, list[Any]] = self._kept
 
     def __call__(self, moves: Moves) -> Found:
         self._clock.tick()
