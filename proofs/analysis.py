@@ -12,6 +12,7 @@ from proofs.tactics import (
     either,
     exp,
     function,
+    implies,
     lemma,
     log,
     naturals,
@@ -19,6 +20,7 @@ from proofs.tactics import (
     reals,
     sqrt,
     sum_below,
+    trichotomy,
 )
 from proofs.tactics.basics import exp_increasing, term_below_sum
 
@@ -35,13 +37,14 @@ __all__ = [
     "mean_between",
     "root_unique",
     "square_monotone",
+    "sum_of_one_term",
     "term_below_sum",
     "two_point_hoeffding",
     "two_point_moment",
 ]
 
 a, c, q, s, u, x, y = reals("a c q s u x y")
-k, n = naturals("k n")
+j, k, n, t = naturals("j k n t")
 f, w = function("f", NAT), function("w", NAT)
 
 
@@ -115,6 +118,28 @@ def exp_convex(p: Proof) -> None:
     mean = p.let("mean", (1 - q) * x + q * y)
     at_x, at_y = p.use(exp_tangent, a=mean), p.use(exp_tangent, a=mean, x=y)
     p.conclude(exp(mean) <= (1 - q) * exp(x) + q * exp(y), p.times(at_x, 1 - q), p.times(at_y, q))
+
+
+@lemma
+def sum_of_one_term(p: Proof) -> None:
+    """A sum whose other terms are 0 is its term j."""
+    p.assume("j is an index", j < n)
+    others = p.assume("the other terms are 0", all_below(n, lambda k: implies(k != j, f(k) == 0)))
+
+    def partial_sum(t: Term) -> Term:
+        return ((t <= j) & (sum_below(t, f) == 0)) | ((j < t) & (sum_below(t, f) == f(j)))
+
+    with p.fix(t, below=n):
+        with p.suppose(t == j) as same:
+            reached = p.congruent(f, same, sort=NAT)
+        with p.suppose(t < j):
+            before = p.at(others, t)
+        with p.suppose(t > j):
+            after = p.at(others, t)
+        step = p.show(implies(partial_sum(t), partial_sum(t + 1)), trichotomy(t, j), reached, before, after)
+    p.conclude(
+        sum_below(n, f) == f(j), p.at(p.induct("so for partial sums", t, partial_sum(t), step, up_to=n), n)
+    )
 
 
 def _weighted_mean(values: Callable[[Term], Term]) -> Term:

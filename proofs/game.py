@@ -84,13 +84,16 @@ class Game:
         outcome: Any = None,
         awake: Any = None,
         names: str = "w",
+        experts: Operand = K,
         **setting: Any,
     ) -> None:
-        self.p, self.learner, self.ar = p, learner, Terms(p)
+        self.p, self.learner, self.ar = p, learner, Terms(p, experts)
         shape = Shape(1, loss=setting.get("loss"), gradient=learner.uses_gradient, sleepers=awake is not None)
         engine = Engine(_Rules(learner, shape, {}), self.ar)
         self.setting = engine.game
-        vars(self.setting).update({"K": real(K), "n": n, "eta": eta, "lo": lo, "B": B, "prior": W} | setting)
+        vars(self.setting).update(
+            {"K": real(experts), "n": n, "eta": eta, "lo": lo, "B": B, "prior": W} | setting
+        )
         start = _parts(engine.start())
         self._unknowns = [
             (function(name, NAT, NAT) if callable(part) else function(name, NAT), callable(part))
@@ -111,7 +114,9 @@ class Game:
 
     def _state_is(self, round: Operand, values: tuple[Any, ...]) -> Term:
         def same(part: Any, value: Any) -> Term:
-            return all_below(K, lambda k: part(k) == value(k)) if callable(part) else part == value
+            return (
+                all_below(self.ar.experts, lambda k: part(k) == value(k)) if callable(part) else part == value
+            )
 
         return reduce(and_, map(same, _parts(self.state(round)), values))
 

@@ -1,6 +1,6 @@
 """The arithmetic in which the product's formulas compute the kernel's terms.
 
-A vector is a term in its index, and a total is a sum below K, so the number of experts stays a variable.
+With `Terms` a total is a sum below K, so the number of experts stays a variable.
 A branch is taken only if the hypotheses so far prove its condition. Otherwise it gives a new unknown, and
 what defines that becomes a hypothesis of the proof.
 """
@@ -15,7 +15,7 @@ from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.vectors import LogLosses
 from proofs.kernel import Refused, Term, Theorem, assume
 from proofs.kernel.polynomials import expand
-from proofs.kernel.terms import Operand, forall
+from proofs.kernel.terms import Operand, forall, of_sort
 from proofs.tactics import (
     NAT,
     REAL,
@@ -35,14 +35,14 @@ from proofs.tactics.notation import replaced
 K, n, t = naturals("K n t")  # the experts, the rounds, and a round counted from 0
 
 
-class Terms(Arithmetic):
-    """Formulas as kernel terms, for the proof p. A vector is any function from an index to a term."""
+class Scalars(Arithmetic):
+    """Formulas as kernel terms, for the proof p and a given few experts: a vector is a tuple of terms."""
 
-    def __init__(self, p: Proof, experts: Operand = K) -> None:
-        self.p, self.experts = p, experts
+    def __init__(self, p: Proof) -> None:
+        self.p = p
         self.choices: list[Theorem] = []
         """The hypotheses that define the unknowns made so far."""
-        self._indices: list[Term] = []  # of the maps under way
+        self._limits: dict[Term, Operand] = {t: n}  # of the round, and of the index of each map under way
         self._chosen: dict[Term, Term] = {}
         self._count: Counter[str] = Counter()
 
@@ -73,7 +73,7 @@ class Terms(Arithmetic):
         return _constant(x) == 1
 
     def choose(self, test: Number, if_positive: Any, otherwise: Any) -> Any:
-        known = self.p.scope.learn(map(assume, [t < n, *(index < self.experts for index in self._indices)]))
+        known = self.p.scope.learn(assume(index < limit) for index, limit in self._limits.items())
         for condition, side in ((real(test) > 0, if_positive), (real(test) <= 0, otherwise)):
             if known.show(condition):
                 return _forced(side)
@@ -92,6 +92,25 @@ class Terms(Arithmetic):
         """An unknown of which nothing is assumed, so that a theorem covers every choice of centre."""
         return self._unknown("centre", real(x))
 
+    def _unknown(self, kind: str, depends_on: Term, sort: str = REAL) -> Term:
+        """A new function of the round and the experts that the term mentions."""
+        self._count[kind] += 1
+        indices = [index for index in self._limits if index.label in depends_on.free]
+        return function(f"{kind}{self._count[kind]}", *[NAT] * len(indices), gives=sort)(*indices)
+
+    def _define(self, unknown: Term, definition: Term) -> None:
+        for index in reversed(unknown.args):
+            definition = forall(index, implies(index < self._limits[index], definition))
+        self.choices.append(self.p.assume(f"the definition of {unknown.label.name}", definition))
+
+
+class Terms(Scalars):
+    """The same for any number of experts: a vector is a function from an index to a term."""
+
+    def __init__(self, p: Proof, experts: Operand = K) -> None:
+        super().__init__(p)
+        self.experts = of_sort(experts, NAT)
+
     def anchor(self, weights: Vector, values: Vector) -> tuple[Term, Vector]:
         c = self.centre(self.dot(weights, values))
         return c, self.map(lambda value: value - c, values)
@@ -106,10 +125,10 @@ class Terms(Arithmetic):
         return lambda _: real(value)
 
     def map(self, function: Callable[..., Number], *vectors: Vector) -> Vector:
-        (index,) = naturals(f"_expert{len(self._indices)}")
-        self._indices.append(index)
+        (index,) = naturals(f"_expert{len(self._limits)}")
+        self._limits[index] = self.experts
         body = real(function(*(self.entry(vector, index) for vector in vectors)))
-        self._indices.pop()
+        del self._limits[index]
         return lambda k: replaced(body, {index: k})
 
     def sum(self, vector: Vector) -> Term:
@@ -129,17 +148,6 @@ class Terms(Arithmetic):
 
     def leaders(self, totals: Vector) -> Vector:
         return self.map(lambda excess: self.choose(excess, 0, 1), self.above_least(totals))
-
-    def _unknown(self, kind: str, depends_on: Term, sort: str = REAL) -> Term:
-        """A new function of the round and the experts that the term mentions."""
-        self._count[kind] += 1
-        indices = [index for index in (t, *self._indices) if index.label in depends_on.free]
-        return function(f"{kind}{self._count[kind]}", *[NAT] * len(indices), gives=sort)(*indices)
-
-    def _define(self, unknown: Term, definition: Term) -> None:
-        for index in reversed(unknown.args):
-            definition = forall(index, implies(index < (n if index is t else self.experts), definition))
-        self.choices.append(self.p.assume(f"the definition of {unknown.label.name}", definition))
 
 
 def _constant(x: Number) -> Fraction | None:

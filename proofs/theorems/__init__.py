@@ -7,10 +7,14 @@ from proofs.tactics import Lemma
 TOPICS = (
     "anytime",
     "bayes",
+    "entropification",
     "gap",
     "hedge",
+    "lower_bounds",
+    "misreadings",
     "sleepers",
     "squared",
+    "unmixable",
 )
 
 THEOREMS: dict[str, tuple[Lemma, ...]] = {}

@@ -1,0 +1,198 @@
+"""Entropification turns any loss into log loss, as long as its normaliser does not depend on the action."""
+
+from fractions import Fraction
+from functools import reduce
+from operator import add, and_, mul
+from types import SimpleNamespace
+from typing import Any
+
+from exactpred.learners import bayes, exponential
+from exactpred.learners.guarantee import prior_term
+from exactpred.losses import entropification
+from exactpred.losses.base import Loss
+from exactpred.losses.log import Log
+from exactpred.losses.matrix import Matrix, ZeroOne
+from proofs.analysis import exp_increasing, log_increasing
+from proofs.game import Game, W, assume_prior, each_cell, each_round, eta, loss
+from proofs.kernel import Term, Theorem
+from proofs.series import halves, tanh
+from proofs.symbolic import K, Scalars, Terms, n, t
+from proofs.tactics import (
+    NAT,
+    Proof,
+    all_below,
+    exp,
+    function,
+    implies,
+    lemma,
+    log,
+    naturals,
+    real,
+    reals,
+    sum_below,
+)
+from proofs.theorems.bayes import P, other, w
+
+(M,) = naturals("M")  # the number of outcomes
+Z, w0, w1 = reals("Z w0 w1")
+outcome = function("outcome", NAT, gives=NAT)
+own = function("own", NAT)
+
+
+@lemma
+def log_loss_is_affine(p: Proof) -> None:
+    """Under any one normaliser Z, a sum or an integral, the log loss is eta*loss + n*log(Z)."""
+    p.assume("the normaliser is positive", Z > 0)
+    ar = Scalars(p)
+    log_loss = sum_below(n, lambda t: -log(entropification.density(ar, eta, own(t), Z)))
+    p.conclude(log_loss == eta * sum_below(n, own) + n * log(Z))
+
+
+def _strategy(p: Proof, name: str, in_range: Theorem) -> tuple[Term, Term, Theorem]:
+    """A strategy's total loss, its total log loss once entropified, and how the two are related."""
+    ar, cost = Terms(p, M), function(f"cost_{name}", NAT, NAT)  # of its action in round t, at each outcome
+    normaliser = entropification.normaliser(ar, eta, lambda y: cost(t, y))
+    same = p.assume(f"every action of {name} has the normaliser Z", each_round(normaliser == Z))
+    chance = p.define(
+        f"p_{name}", lambda t: entropification.distribution(ar, eta, lambda y: cost(t, y))(outcome(t))
+    )
+    total = p.let(f"loss_{name}", sum_below(n, lambda t: cost(t, outcome(t))))
+    log_loss = p.let(f"log_loss_{name}", sum_below(n, lambda t: -log(chance(t))))
+    with p.fix(t, below=n):
+        p.show(outcome(t) < M, in_range)
+        p.show(Z > 0, p.at(same, t), p.show(normaliser > 0))
+        step = p.have(
+            f"{name} in one round", -log(chance(t)) == eta * cost(t, outcome(t)) + log(Z), p.at(same, t)
+        )
+    return total, log_loss, p.have(f"{name} in all", log_loss == eta * total + n * log(Z), p.summed(step))
+
+
+@lemma
+def entropification_affine(p: Proof) -> None:
+    """If Z is free of the action, log loss is eta*loss + n*log(Z), and both order two strategies alike."""
+    p.assume("the rate is positive", eta > 0)
+    in_range = p.assume("each round has one of M outcomes", each_round(outcome(t) < M))
+    (a, log_a, of_a), (b, log_b, of_b) = (_strategy(p, name, in_range) for name in "AB")
+    difference = p.have("Z cancels from the difference", log_a - log_b == eta * (a - b), of_a, of_b)
+    with p.suppose(a < b) as less:
+        forward = p.show(log_a < log_b, difference, p.times(less, eta))
+    with p.suppose(log_a < log_b) as less:
+        back = p.show(a < b, p.times(difference, 1 / eta), p.times(less, 1 / eta))
+    alike = implies(a < b, log_a < log_b) & implies(log_a < log_b, a < b)
+    p.conclude(of_a.conclusion & difference.conclusion & alike, forward, back)
+
+
+def _pure_losses(ar: Scalars, loss: Loss, action: int) -> Any:
+    """The loss of one of two actions, at each of two outcomes."""
+    return entropification.outcome_losses(ar, loss, entropification.pure_action(ar, action, 2), range(2))
+
+
+def _pure_distribution(p: Proof, ar: Scalars, loss: Loss, action: int) -> list[Term]:
+    chances = entropification.distribution(ar, eta, _pure_losses(ar, loss, action))
+    return [p.let(f"p_{action}({y})", chance) for y, chance in enumerate(chances)]
+
+
+@lemma
+def zero_one_normaliser(p: Proof) -> None:
+    """For 0/1 loss Z = 1 + exp(-eta), and an action gives its own outcome 1/2 + tanh(eta/2)/2."""
+    ar, bias = Scalars(p), p.let("b", tanh(eta / 2) / 2)
+    steps = []
+    for a in range(2):
+        normaliser = p.let(f"Z({a})", entropification.normaliser(ar, eta, _pure_losses(ar, ZeroOne(), a)))
+        steps.append(p.have(f"the normaliser of action {a}", normaliser == 1 + exp(-eta)))
+        chances = _pure_distribution(p, ar, ZeroOne(), a)
+        biased = (chances[a] == Fraction(1, 2) + bias) & (chances[1 - a] == Fraction(1, 2) - bias)
+        steps.append(p.have("its distribution", biased, halves(p, eta)))
+    p.conclude(reduce(and_, (step.conclusion for step in steps)))
+
+
+@lemma
+def mixture_leaves_model(p: Proof) -> None:
+    """Under 0/1 loss, a mixture of p_0 and p_1 with both weights positive is neither of them."""
+    ar = Scalars(p)
+    p.assume("the rate is positive", eta > 0)
+    p.assume("so are both weights", (w0 > 0) & (w1 > 0))
+    low, high = (_pure_distribution(p, ar, ZeroOne(), a)[1] for a in range(2))
+    mixture = p.let("mixture(1)", ar.mean((w0, w1), (low, high)))
+    apart = p.have("the two differ", low < high, p.use(exp_increasing, x=-eta, y=0))
+    pulls = p.times(apart, w0 / (w0 + w1)), p.times(apart, w1 / (w0 + w1))
+    inside = p.have("the mixture lies strictly between", (low < mixture) & (mixture < high), *pulls)
+    p.conclude((mixture != low) & (mixture != high), inside)
+
+
+def _generalized_weights(game: Game, rate: Term, losses: Any, t: Term) -> Any:
+    """The product's weights at this rate, from the totals of the rounds before t."""
+    setting: Any = SimpleNamespace(prior=W, eta=rate)
+    return exponential.ExponentialWeights().state_at(
+        game.ar, setting, lambda k: sum_below(t, lambda s: losses(s, k))
+    )
+
+
+def _bayes_on(p: Proof, chance: Any) -> Game:
+    return Game(
+        p, bayes.Bayes(), loss=Log(), eta=real(1), forecasts=(chance, lambda k: other(t, k)), outcome=0
+    )
+
+
+@lemma
+def generalized_posterior(p: Proof) -> None:
+    """Bayes's posterior on the entropified experts is proportional to W(k)*exp(-eta*L(k)): Z cancels."""
+    assume_prior(p)
+    p.assume("the normaliser is positive", Z > 0)
+    game = _bayes_on(p, lambda k: entropification.density(Scalars(p), eta, loss(t, k), Z))
+    scaled = all_below(K, lambda k: w(t, k) == _generalized_weights(game, eta, loss, t)(k) * exp(-t * log(Z)))
+    weights = p.induct("each round divides every weight by Z", t, scaled, game.starts, game.updates, up_to=n)
+    posterior, generalized = map(
+        game.ar.normalised, (game.state(n), _generalized_weights(game, eta, loss, n))
+    )
+    p.conclude(all_below(K, lambda k: posterior(k) == generalized(k)), p.at(weights, n))
+
+
+@lemma
+def ordinary_posterior(p: Proof) -> None:
+    """With log loss and eta = 1, the generalized posterior's weights are Bayes's own."""
+    p.assume("every loss is finite", each_cell(lambda t, k: P(t, k) > 0))
+    game = _bayes_on(p, lambda k: P(t, k))
+    same = all_below(
+        K, lambda k: w(t, k) == _generalized_weights(game, real(1), lambda s, k: -log(P(s, k)), t)(k)
+    )
+    weights = p.at(p.induct("exp undoes log", t, same, game.starts, game.updates, up_to=n), n)
+    p.conclude(weights.conclusion, weights)
+
+
+@lemma
+def gap_with_normaliser(p: Proof) -> None:
+    """With the gap taken as loss - logloss(Bayes)/eta, copying the only expert breaks the decomposition."""
+    ar = Scalars(p)
+    rate = p.assume("the rate is log 2", eta == log(2))
+    own = p.let("loss", _pure_losses(ar, ZeroOne(), 0)[0])  # the outcome is 0, as the expert says
+    mixture = Log().mean(ar, (real(1),), [(chance,) for chance in _pure_distribution(p, ar, ZeroOne(), 0)])
+    gap = p.let("gap", own - Log().value(ar, mixture, 0) / eta)
+    logs = p.use(log_increasing, x=1, y=2), p.use(log_increasing, x=1, y=Fraction(3, 2))
+    p.show(log(2) > 0, *logs)
+    value = p.have("the gap is negative", (gap == -log(Fraction(3, 2)) / log(2)) & (gap < 0), rate, *logs)
+    p.conclude(~(own <= own + prior_term(ar, real(1), eta) + gap), value)
+
+
+@lemma
+def normaliser_free_of_action(p: Proof) -> None:
+    """If Z depends on the action, the order can turn: on 1, 1, 0, 0, 0 action 1 loses less and is less likely."""
+    ar, lopsided, outcomes = Scalars(p), Matrix([[0, 1], [2, 0]]), (1, 1, 0, 0, 0)
+    rate = p.assume("the rate is log 2", eta == log(2))
+    totals, likelihoods, values = [], [], []
+    for a, (total, likelihood) in enumerate([(4, Fraction(64, 3125)), (3, Fraction(4, 243))]):
+        losses, chances = _pure_losses(ar, lopsided, a), _pure_distribution(p, ar, lopsided, a)
+        totals.append(p.let(f"loss({a})", reduce(add, (losses[y] for y in outcomes))))
+        likelihoods.append(p.let(f"likelihood({a})", reduce(mul, (chances[y] for y in outcomes))))
+        values.append(p.have(f"action {a}", (totals[a] == total) & (likelihoods[a] == likelihood), rate))
+    p.conclude((totals[1] < totals[0]) & (likelihoods[1] < likelihoods[0]), *values)
+
+
+CLAIMS = {
+    "entropification_affine": (entropification_affine, log_loss_is_affine),
+    "zero_one_normaliser": (zero_one_normaliser,),
+    "generalized_posterior": (generalized_posterior, ordinary_posterior),
+    "mixture_leaves_model": (mixture_leaves_model,),
+    "gap_with_normaliser": (gap_with_normaliser,),
+    "normaliser_free_of_action": (normaliser_free_of_action,),
+}

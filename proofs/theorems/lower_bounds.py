@@ -1,0 +1,129 @@
+"""Regret that grows linearly: at a rate that ignores n, and for any strategy that does not randomise."""
+
+from fractions import Fraction
+
+from exactpred.learners import hedge
+from exactpred.losses.matrix import ZeroOne
+from proofs.analysis import square_monotone
+from proofs.game import Game, eta, loss
+from proofs.kernel import Term, Theorem
+from proofs.kernel.terms import ZERO, Operand
+from proofs.series import halves, tanh
+from proofs.symbolic import Scalars, n, t
+from proofs.tactics import (
+    NAT,
+    REAL,
+    Proof,
+    all_below,
+    forall,
+    function,
+    lemma,
+    naturals,
+    real,
+    reals,
+    sqrt,
+    sum_below,
+)
+from proofs.theorems.bayes import w
+
+m, s = naturals("m s")
+(x,) = reals("x")
+double = function("double", NAT, gives=NAT)  # the kernel's naturals have no arithmetic of their own
+strategy = function("strategy", REAL)
+history, outcome = function("history", NAT), function("outcome", NAT)
+
+
+@lemma
+def fixed_rate_linear_regret(p: Proof) -> None:
+    """On the losses (1, 0), (0, 1), ... with n even, uniform Hedge has regret exactly n*tanh(eta/2)/4."""
+    p.assume("the rate is positive", eta > 0)
+    twice = p.assume("double(s) is the natural 2*s", forall(s, double(s) == 2 * s))
+    even = p.assume("n is even", n == 2 * m)
+
+    def pair(t: Term) -> Term:
+        return (loss(t, 0) == 1) & (loss(t, 1) == 0) & (loss(t + 1, 0) == 0) & (loss(t + 1, 1) == 1)
+
+    alternating = p.assume("the losses alternate", all_below(m, lambda s: pair(double(s))))
+    game = Game(p, hedge.Hedge(), experts=2, prior=lambda _: Fraction(1, 2))
+    dot, slope = game.named("dot_loss", game.round.dot_loss), p.let("tanh(eta/2)", tanh(eta / 2)) / 4
+    regret = p.define("regret", lambda t, k: sum_below(t, dot) - sum_below(t, lambda s: loss(s, k)))
+
+    def level(t: Term) -> Term:
+        return (
+            (w(t, 0) > 0) & (w(t, 1) == w(t, 0)) & (regret(t, 0) == t * slope) & (regret(t, 1) == t * slope)
+        )
+
+    def moved(fact: Theorem, start: Term, end: Term) -> Theorem:
+        same = p.show(start == end, twice, even)
+        return p.use("equal_naturals", same, fact, m=start, n=end, P=level)
+
+    with p.fix(t), p.suppose(t + 2 <= n), p.suppose(pair(t)) as losses, p.suppose(level(t)) as before:
+        updates = [p.at(game.updates, round, k) for round in (t, t + 1) for k in range(2)]
+        equal = p.show(w(t, 1) == w(t, 0))
+        lost = p.have(
+            "two rounds cost", dot(t) + dot(t + 1) == 1 + 2 * slope, losses, equal, *updates, halves(p, eta)
+        )
+        weights = p.show((w(t + 2, 0) > 0) & (w(t + 2, 1) == w(t + 2, 0)), losses, equal, *updates)
+        step = p.have("and leave the weights level", level(t + 2), before, losses, lost, weights)
+    with p.fix(s, below=m), p.suppose(level(double(s))):
+        p.show(pair(double(s)), p.at(alternating, s))
+        p.show(double(s) + 2 <= n, twice, even)
+        onward = moved(p.at(step, double(s)), double(s) + 2, double(s + 1))
+    start = moved(p.show(level(ZERO), game.starts), ZERO, double(0))
+    pairs = p.induct("so after each pair of rounds", s, level(double(s)), start, onward, up_to=m)
+    p.conclude((regret(n, 0) == n * slope) & (regret(n, 1) == n * slope), moved(p.at(pairs, m), double(m), n))
+
+
+def _contradicted(p: Proof, rounds: Operand) -> tuple[list[Term], Theorem, Theorem]:
+    """A strategy's regrets to the experts 0 and 1, its loss in each round, and that outcomes are 0 or 1."""
+    ar = Scalars(p)
+    binary = p.assume("the strategy announces 0 or 1", forall(x, (strategy(x) == 0) | (strategy(x) == 1)))
+    written = (history(0) == 1) & all_below(rounds, lambda t: history(t + 1) == 2 * history(t) + outcome(t))
+    p.assume("it sees the past outcomes, written as a binary number", written)
+    contrary = p.assume(
+        "each outcome contradicts it", all_below(rounds, lambda t: outcome(t) == 1 - strategy(history(t)))
+    )
+
+    def mistake(a: Term, y: Term) -> Term:
+        return real((1 - y) * ZeroOne().value(ar, (1 - a, a), 0) + y * ZeroOne().value(ar, (1 - a, a), 1))
+
+    zero_one = p.define("zero_one", mistake, takes=REAL)
+
+    def regret(expert: int) -> Term:
+        return sum_below(
+            rounds, lambda t: zero_one(strategy(history(t)), outcome(t)) - zero_one(expert, outcome(t))
+        )
+
+    with p.fix(t, below=rounds):
+        facts = p.at(contrary, t), p.at(binary, history(t))
+        bits = p.show((outcome(t) == 0) | (outcome(t) == 1), *facts)
+        errs = p.have("it errs in every round", zero_one(strategy(history(t)), outcome(t)) == 1, *facts)
+    return [p.let(f"regret({expert})", regret(expert)) for expert in range(2)], p.summed(errs), bits
+
+
+@lemma
+def deterministic_linear_regret(p: Proof) -> None:
+    """A strategy that announces 0 or 1 has regret n/2 or more to a constant expert, if always contradicted."""
+    (to_zero, to_one), errors, _ = _contradicted(p, n)
+    shared = p.have("the two experts share n mistakes", to_zero + to_one == n, errors)
+    p.conclude((to_zero >= n / 2) | (to_one >= n / 2), shared)
+
+
+@lemma
+def deterministic_root_n(p: Proof) -> None:
+    """In 3 rounds every such strategy has regret 2 or more, which is above sqrt(3)."""
+    (to_zero, to_one), errors, bits = _contradicted(p, 3)
+    ones = outcome(0) + outcome(1) + outcome(2)
+    counts = p.have("the regrets count the outcomes", (to_zero == 3 - ones) & (to_one == ones), errors)
+    majority = p.have(
+        "one outcome occurs twice", (ones <= 1) | (ones >= 2), *(p.at(bits, t) for t in range(3))
+    )
+    root = p.use(square_monotone, x=sqrt(3), y=Fraction(7, 4))
+    p.conclude((to_zero > sqrt(3)) | (to_one > sqrt(3)), counts, majority, root)
+
+
+CLAIMS = {
+    "fixed_rate_linear_regret": (fixed_rate_linear_regret,),
+    "deterministic_linear_regret": (deterministic_linear_regret,),
+    "deterministic_root_n": (deterministic_root_n,),
+}

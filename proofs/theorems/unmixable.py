@@ -1,0 +1,194 @@
+"""Where mixability ends. Each time two experts of equal weight leave every action a gap on some outcome."""
+
+from collections.abc import Callable
+from fractions import Fraction
+
+from exactpred.losses import absolute, matrix, mixing, squared
+from proofs.analysis import log_increasing
+from proofs.game import eta
+from proofs.kernel import Term, Theorem
+from proofs.kernel.terms import Operand
+from proofs.series import cosh, halves, log_cosh_at_least
+from proofs.symbolic import Scalars
+from proofs.tactics import Proof, between, either, exp, lemma, log, real, reals, sqrt
+from proofs.tactics.basics import log_of_product
+
+a, b, d, q, x, y = reals("a b d q x y")
+HALF = Fraction(1, 2)
+
+
+def _mix(p: Proof, rate: Operand, first: Term, second: Term) -> Term:
+    return real(mixing.mix_loss(Scalars(p), real(rate), (real(HALF), real(HALF)), (first, second)))
+
+
+@lemma
+def mix_loss_of_two(p: Proof) -> None:
+    """The mix loss of two experts of equal weight is their mean loss, less a log cosh."""
+    p.assume("the rate is positive", eta > 0)
+    mean, spread = (exp(-eta * x) + exp(-eta * y)) / 2, cosh(eta * (x - y) / 2)
+    split = p.use(
+        log_of_product, halves(p, eta * x), halves(p, eta * y), z=mean, x=exp(-eta * (x + y) / 2), y=spread
+    )
+    p.conclude(_mix(p, eta, x, y) == (x + y) / 2 - log(spread) / eta, split)
+
+
+def _both_outcomes(
+    p: Proof,
+    rate: Operand,
+    losses: Callable[[int], tuple[Term, Term]],
+    outcomes: tuple[int, int],
+    value: Term,
+) -> tuple[list[Term], list[Theorem]]:
+    """The mix loss at each outcome, and that it has this value at both."""
+    mixes, facts = [], []
+    for outcome in outcomes:
+        first, second = losses(outcome)
+        mixes.append(p.let(f"g({outcome})", _mix(p, rate, first, second)))
+        two = p.use(mix_loss_of_two, eta=rate, x=first, y=second)
+        facts.append(p.have(f"the mix loss at {outcome}", mixes[-1] == value, two))
+    return mixes, facts
+
+
+@lemma
+def squared_loss_rate_sharp(p: Proof) -> None:
+    """Above the rate 1/2, against the experts -d and d, every action has a positive gap at -1 or at 1."""
+    ar, loss = Scalars(p), squared.Squared(-1, 1)
+    p.assume("the rate is above the constant", eta > loss.mixability)
+    chosen = p.assume("the experts are -d and d", d == (2 * eta - 1) / (4 * eta**2))
+    p.show(2 * eta - 1 > 0)
+    small = p.show(eta * d <= HALF, chosen)
+    in_range = p.have("they are in range", (d > 0) & (d <= 1), chosen, p.show((4 * eta - 1) ** 2 >= 0))
+    u = 2 * eta * d
+    value = 1 + d**2 - log(cosh(u)) / eta
+    (low, high), mixes = _both_outcomes(
+        p, eta, lambda y: loss.of_experts(ar, (-d, d), real(y)), (-1, 1), value
+    )
+    p.show(4 * eta**2 * d == 2 * eta - 1, chosen)
+    room = p.show(
+        2 + u**2 < 4 * eta, p.times(p.show(d < 2), 4 * eta**2 * d), p.show(4 * eta**2 * d == 2 * eta - 1)
+    )
+    gain = p.show(eta * d**2 < u**2 / (2 + u**2), p.times(room, eta * d**2 / (2 + u**2)))
+    below = p.have(
+        "it is below 1",
+        value < 1,
+        p.times(p.show(eta * d**2 < log(cosh(u)), gain, p.use(log_cosh_at_least, x=u)), 1 / eta),
+    )
+    exposed = (low < loss.value(ar, a, real(-1))) | (high < loss.value(ar, a, real(1)))
+    p.conclude(in_range.conclusion & exposed, *mixes, below, either(a < 0), p.show(a**2 >= 0))
+
+
+def _one_of_two_gaps(
+    p: Proof, rate: Operand, width: int, loss: Callable[[Term, int], Term], ar: Scalars
+) -> Theorem:
+    """A loss that is `width` times the distance: against the experts 0 and 1, some gap is a log cosh."""
+    p.assume("the action lies in [0, 1]", between(0, a, 1))
+    least = log(cosh(real(rate) * width / 2)) / rate
+    own = [p.let(f"loss({outcome})", loss(a, outcome)) for outcome in (0, 1)]
+    mixes, facts = _both_outcomes(
+        p, rate, lambda y: (loss(real(0), y), loss(real(1), y)), (0, 1), Fraction(width, 2) - least
+    )
+    both = p.have("the action's two losses have a fixed sum", own[0] + own[1] == width, *ar.choices)
+    return p.have(
+        "so one gap is large", (least <= own[0] - mixes[0]) | (least <= own[1] - mixes[1]), *facts, both
+    )
+
+
+def _never_mixable(p: Proof, loss: Callable[[Term, int], Term], ar: Scalars) -> None:
+    p.assume("the rate is positive", eta > 0)
+    large = _one_of_two_gaps(p, eta, 1, loss, ar)
+    p.show(
+        log(cosh(eta / 2)) > 0,
+        p.use(log_cosh_at_least, x=eta / 2),
+        p.show((eta / 2) ** 2 / (2 + (eta / 2) ** 2) > 0),
+    )
+    p.conclude((log(cosh(eta / 2)) / eta > 0) & p.current(large).conclusion, large)
+
+
+@lemma
+def absolute_not_mixable(p: Proof) -> None:
+    """At any rate, against the experts 0 and 1, every action has a gap of log(cosh(eta/2))/eta > 0 or more."""
+    ar = Scalars(p)
+    _never_mixable(p, lambda a, y: absolute.Absolute(0, 1).value(ar, a, real(y)), ar)
+
+
+@lemma
+def zero_one_not_mixable(p: Proof) -> None:
+    """So has the expected 0/1 loss of announcing 1 with any probability a."""
+    ar = Scalars(p)
+    _never_mixable(p, lambda a, y: matrix.ZeroOne().value(ar, (1 - a, a), y), ar)
+
+
+@lemma
+def gap_eta_n_for_any_range(p: Proof) -> None:
+    """Under 4*abs(y - a) at the rate 1, every action has a gap above eta*n = 1 in one round."""
+    ar = Scalars(p)
+    large = _one_of_two_gaps(p, 1, 4, lambda a, y: 4 * absolute.Absolute(0, 1).value(ar, a, real(y)), ar)
+    above_e = p.show(exp(1) < cosh(2), p.times(p.use("exp_above_line", x=1), exp(1)))
+    above_one = p.have(
+        "log cosh 2 is above 1", log(cosh(2)) > 1, p.use(log_increasing, above_e, x=exp(1), y=cosh(2))
+    )
+    at_zero, at_one = (side.args[1] for side in large.conclusion.args)
+    p.conclude((at_zero > 1) | (at_one > 1), large, above_one)
+
+
+def _kinked(a: Term, outcome: int) -> Term:
+    """abs(y - a) + (a - 1/2)^4, for a in [0, 1] and y in {0, 1}."""
+    return (1 - a if outcome else a) + (a - HALF) ** 4
+
+
+@lemma
+def strictly_convex_mixable(p: Proof) -> None:
+    """abs(y - a) + (a - 1/2)^4 is not mixable at any rate: the experts 1/2 - d and 1/2 + d leave a gap."""
+    ar = Scalars(p)
+    p.assume("the rate is positive", eta > 0)
+    root = p.show(sqrt(eta) > 0)
+    chosen = p.assume(
+        "d is min(1/2, sqrt(eta)/2, 1/eta)", d == ar.minimum(ar.minimum(real(HALF), sqrt(eta) / 2), 1 / eta)
+    )
+    limits = (d > 0) & (d <= HALF) & (d <= sqrt(eta) / 2) & (d <= 1 / eta)
+    p.have("so it is small", limits, chosen, root, p.show(1 / eta > 0), *ar.choices)
+    u = eta * d
+    narrow = p.show(4 * d**2 <= eta, p.times(p.show(2 * d <= sqrt(eta)), 2 * d + sqrt(eta)))
+    short = p.show(u**2 <= 1, p.times(p.show(u <= 1, p.times(p.show(d <= 1 / eta), eta)), 1 + u))
+    value = HALF + d**4 - log(cosh(u)) / eta
+    (low, high), mixes = _both_outcomes(
+        p, eta, lambda y: (_kinked(HALF - d, y), _kinked(HALF + d, y)), (0, 1), value
+    )
+    third = p.show(u**2 / 3 <= log(cosh(u)), p.times(short, u**2 / (2 + u**2)), p.use(log_cosh_at_least, x=u))
+    gain = p.show(eta * d**4 < log(cosh(u)), third, p.times(narrow, eta * d**2), p.show(eta * d**4 > 0))
+    below = p.have("it is below 1/2", value < HALF, p.times(gain, 1 / eta))
+    exposed = (low < _kinked(a, 0)) | (high < _kinked(a, 1))
+    p.conclude((d > 0) & (d <= HALF) & exposed, *mixes, below, p.show(((a - HALF) ** 2) ** 2 >= 0))
+
+
+@lemma
+def kinked_loss_is_bounded_and_strictly_convex(p: Proof) -> None:
+    """Yet that loss lies in [0, 2], and strictly below its chords."""
+    p.assume("two actions in [0, 1]", (a >= 0) & (a < b) & (b <= 1))
+    p.assume("and a point strictly between", (q > 0) & (q < 1))
+    with p.fix(x), p.suppose(between(0, x, 1)):
+        square = p.show((x - HALF) ** 2 <= 1, p.times(p.show(x <= 1), x))
+        fourth = p.show(
+            between(0, (x - HALF) ** 4, 1),
+            p.times(square, 1 + (x - HALF) ** 2),
+            p.show(((x - HALF) ** 2) ** 2 >= 0),
+        )
+        bounded = p.have("it is bounded", between(0, _kinked(x, 0), 2) & between(0, _kinked(x, 1), 2), fourth)
+    with p.fix(x), p.fix(y), p.suppose((x - y) ** 2 > 0):
+        squares = p.show(((x - y) ** 2) ** 2 > 0), p.show(((x - y) * (x + 2 * y)) ** 2 >= 0)
+        tangent = p.have("a fourth power lies above its tangents", y**4 + 4 * y**3 * (x - y) < x**4, *squares)
+    mean = p.let("mean", (1 - q) * a + q * b)
+    above = []
+    for end, share, rest in ((a, 1 - q, q), (b, q, 1 - q)):
+        p.show((end - HALF - (mean - HALF)) ** 2 > 0, p.show((rest * (b - a)) ** 2 > 0))
+        above.append(p.times(p.at(tangent, end - HALF, mean - HALF), share))
+    chords = [_kinked(mean, y) < (1 - q) * _kinked(a, y) + q * _kinked(b, y) for y in (0, 1)]
+    p.conclude(p.current(bounded).conclusion & chords[0] & chords[1], *above)
+
+
+CLAIMS = {
+    "squared_loss_rate_sharp": (squared_loss_rate_sharp,),
+    "absolute_not_mixable": (absolute_not_mixable, zero_one_not_mixable),
+    "gap_eta_n_for_any_range": (gap_eta_n_for_any_range,),
+    "strictly_convex_mixable": (strictly_convex_mixable, kinked_loss_is_bounded_and_strictly_convex),
+}
