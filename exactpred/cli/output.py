@@ -51,9 +51,12 @@ class Output:
         if self.as_json:
             from exactpred.files.json_output import json_text
 
-            click.echo(json_text(json(), digits=self.digits))
+            answer = json_text(json(), digits=self.digits)
         else:
-            click.echo("".join(printable(line) + "\n" for line in text()), nl=False)
+            answer = "\n".join(map(printable, text()))
+        # Unbuffered Python ignores a write that a full disk cuts short; only the next one fails.
+        click.echo(answer, nl=False)
+        click.echo()
 
     def note(self, line: str) -> None:
         """A remark on standard error, which is no part of the answer."""

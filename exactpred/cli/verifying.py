@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from exactpred.cli.loading import load_learner, load_loss, source_files
 from exactpred.cli.output import Exit, Output
 from exactpred.cli.progress import progress_bar
 from exactpred.errors import InputError, shown
@@ -19,9 +20,7 @@ from exactpred.game.making import make_game
 from exactpred.game.sequence import Game
 from exactpred.game.verdicts import Verdict
 from exactpred.game.verify import verify_game
-from exactpred.learners.registry import learner_of
 from exactpred.losses.base import Loss
-from exactpred.losses.registry import loss_of
 
 _CODES = {
     Verdict.VIOLATED: Exit.VIOLATED,
@@ -58,11 +57,11 @@ def verify_table(
     job: Job, output: Output, *, opening: Sequence[str] = (), closing: Sequence[str] = ()
 ) -> Exit:
     # All that can be refused without the table comes first, since the table may take long.
-    learners = list(map(learner_of, job.learners))
-    loss = None if job.loss is None else loss_of(job.loss)
+    learners = list(map(load_learner, job.learners))
+    loss = load_loss(job.loss)
     _check_options(job, loss)
     bound = None if job.bound is None else bound_of(bound_in_bits(job.bound) if job.bits else job.bound)
-    inputs = [job.file, job.layout.outcomes]
+    inputs = [job.file, job.layout.outcomes, *source_files(*job.learners, job.loss)]
     trace_file = None if job.trace_file is None else OutputFile(job.trace_file, inputs=inputs)
     picture = None if job.plot is None else Picture(job.plot, inputs=[*inputs, job.trace_file])
 

@@ -26,3 +26,15 @@ def cli(capsys):
         return Answer(code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def verify(cli, tmp_path, monkeypatch):
+    """Saves a table as t.csv in an empty folder, and runs `verify` on it there."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(table, *words):
+        (tmp_path / "t.csv").write_text(table, encoding="utf-8")
+        return cli("verify", "t.csv", *words)
+
+    return run

@@ -1,0 +1,123 @@
+"""The program as a process: how it starts, and every way in which it can end."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from exactpred.cli import progress
+from exactpred.cli.main import COMMANDS
+from exactpred.cli.output import Exit
+
+PROGRAM = [sys.executable, "-m", "exactpred"]
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs pipes, signals and devices")
+
+
+def run(*words, **settings):
+    settings.setdefault("stdout", subprocess.PIPE)
+    return subprocess.run([*PROGRAM, *words], stderr=subprocess.PIPE, timeout=60, **settings)
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_every_help_has_an_example(cli, command):
+    answer = cli(*command.split(), "--help")
+    assert answer.code == 0 and f"exactpred {command}" in answer.out.partition("Example:")[2]
+
+
+def test_a_mistyped_command_gets_a_suggestion(cli):
+    answer = cli("verfy")
+    assert answer.code == 2 and "did you mean verify" in answer.err
+
+
+@pytest.mark.parametrize(("words", "also"), [(["verify", "--help"], {"flint"}), (["demo"], set())])
+def test_a_small_job_imports_nothing_heavy(words, also):
+    script = f"import sys, exactpred.cli.main as m; m.main({words}); print(*sys.modules, file=sys.stderr)"
+    modules = set(
+        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr.split()
+    )
+    assert "click" in modules
+    assert not modules & {"sympy", "mpmath", "numpy", "matplotlib", "hypothesis", "rich", "joblib", *also}
+
+
+def test_standard_input_whatever_the_locale():
+    environment = {**os.environ, "PYTHONIOENCODING": "latin-1"}
+    answer = run("verify", "-", "--learner", "ftl", input="模;b\n0,5;1\n".encode(), env=environment)
+    assert answer.returncode == 0 and b"Experts: \\u6a21, b" in answer.stdout
+
+
+@posix_only
+def test_a_closed_pipe_is_silent_and_no_verdict():
+    reader, writer = os.pipe()
+    os.close(reader)
+    answer = run("demo", stdout=writer)
+    os.close(writer)
+    assert (answer.returncode, answer.stderr) == (Exit.CLOSED_PIPE, b"")
+
+
+@posix_only
+def test_a_file_that_cannot_grow_is_left_as_it_was(tmp_path):
+    import resource
+
+    (tmp_path / "trace.csv").write_text("before")
+    (tmp_path / "t.csv").write_text("a,b\n" + "1,0\n0,0.5\n" * 20)
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))
+
+    words = ["verify", "t.csv", "--learner", "hedge"]
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONUNBUFFERED": "1"}
+    saving = run(*words, "--output", "trace.csv", cwd=tmp_path, preexec_fn=little_room, env=environment)
+    assert (tmp_path / "trace.csv").read_text() == "before" and len(os.listdir(tmp_path)) == 2
+    with (tmp_path / "report.txt").open("w") as report:
+        printing = run(*words, cwd=tmp_path, preexec_fn=little_room, stdout=report, env=environment)
+    for answer in (saving, printing):
+        assert (
+            answer.returncode == 2
+            and answer.stderr.startswith(b"error: ")
+            and answer.stderr.count(b"\n") == 1
+        )
+
+
+@posix_only
+def test_ctrl_c(tmp_path):
+    os.mkfifo(tmp_path / "slow.csv")
+    process = subprocess.Popen(
+        [*PROGRAM, "verify", tmp_path / "slow.csv", "--learner", "hedge", "--json"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    )
+    with (tmp_path / "slow.csv").open("w"):  # returns once the program has the other end open
+        process.send_signal(signal.SIGINT)
+    out, err = process.communicate(timeout=60)
+    assert (process.returncode, err, json.loads(out)["error"]) == (
+        130,
+        b"error: interrupted\n",
+        "interrupted",
+    )
+
+
+def test_a_fault_of_ours_is_not_taken_for_a_verdict(cli, monkeypatch):
+    monkeypatch.setattr("exactpred.files.listing.listing", lambda: 1 / 0)
+    answer = cli("list", "--json")
+    assert answer.code == Exit.INTERNAL_ERROR and "no verdict" in answer.json["error"]
+
+
+def test_the_order_of_exit_codes():
+    assert Exit.gravest([Exit.UNDECIDED, Exit.VIOLATED, Exit.PROGRAM_BROKE]) == 1
+    assert Exit.gravest([Exit.UNDECIDED, Exit.PROGRAM_BROKE, Exit.OK]) == 3
+    assert Exit.gravest([Exit.OK, Exit.UNDECIDED]) == 4
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_slow_work_shows_progress_on_a_terminal_only(capsys, monkeypatch, terminal):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    monkeypatch.setenv("TERM", "xterm")
+    with progress.progress_bar("[/bold]") as report:
+        report(1, 4)
+    out, err = capsys.readouterr()
+    assert (out, "[/bold]" in err, "25%" in err) == ("", terminal, terminal)

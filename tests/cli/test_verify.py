@@ -1,0 +1,198 @@
+import csv
+import math
+import os
+import re
+from fractions import Fraction
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from exactpred.learners.registry import LEARNERS
+from exactpred.losses.registry import LOSSES
+
+LOSS_TABLE = "a,b\n1,0\n0,1\n"
+RAIN = "day,a,b,y\n1,1/2,1/4,Yes\n2,1/4,1/2,no\n"
+BAYES = ["--outcome", "y", "--loss", "log", "--learner", "bayes"]
+HALVING = ["--learner", "hedge(beta=1/2)"]
+HOSTILE = ["[/bold]", "=1+1", "$x^$", "\x1b[31mred", "<b>&", "_hidden"]
+HOSTILE_TABLE = ",".join(HOSTILE) + "\n1,0,1,0,1,0\n0,1,1,0,0,1\n"
+
+
+def exact(reals):
+    return [real["exact"] for real in reals]
+
+
+def check_named(answer, name):
+    (check,) = (check for check in answer.json["runs"][0]["checks"] if check["name"] == name)
+    return check
+
+
+def test_the_json_report_worked_by_hand(verify):
+    answer = verify(LOSS_TABLE, *HALVING, "--trace", "--json", "--digits", "3")
+    report, (run,) = answer.json, answer.json["runs"]
+    assert (answer.code, answer.err, report["format"], report["rounds"]) == (0, "", 1, 2)
+    assert (report["experts"], report["ignored_columns"], report["range_inferred"]) == (["a", "b"], [], False)
+    assert exact([report["loss_width"], *report["expert_losses"]]) == ["1", "1", "1"]
+    assert run["learner"] == "hedge(beta=1/2)"
+    assert run["loss"] == {"exact": "7/6", "lower": "1.16", "upper": "1.17"}
+    assert run["parameters"]["eta"] == {"exact": None, "lower": "0.693", "upper": "0.694"}
+    assert exact([run["regret"], *run["expert_regrets"], *run["final_weights"]]) == ["1/6"] * 3 + ["1/2"] * 2
+    assert list(map(exact, run["weights"])) == [["1/2", "1/2"], ["1/3", "2/3"]]
+    assert float(run["gaps"][0]["lower"]) < 1 / 2 + math.log2(3 / 4) < float(run["gaps"][0]["upper"])
+    fields = {"name", "verdict", "lhs", "rhs", "slack", "round", "expert", "proof", "reason"}
+    assert all(check.keys() >= fields for check in run["checks"])
+    assert "weights" not in verify(LOSS_TABLE, *HALVING, "--json").json["runs"][0]
+
+
+def test_the_text_report_compares_everyone_and_shows_the_decomposition(verify):
+    out = verify("a,b\n2,0\n0,1\n", *HALVING, "--learner", "ftl", "--digits", "4").out
+    rows = [re.split(r"\s{2,}", line.strip()) for line in out.splitlines()]
+    start = rows.index(["b", "expert", "1", "0.5"])
+    assert rows[start + 1 : start + 3] == [
+        ["plain average", "1.5", "0.75"],
+        ["hedge(beta=1/2)", "learner", "1.8", "0.9"],
+    ]
+    assert "regret to b 0.8 <= prior term 1 + mixability gap" in out
+    assert "range was inferred" in out
+    assert "inferred" not in verify(LOSS_TABLE, *HALVING).out
+
+
+def test_a_bound_is_called_vacuous_only_when_it_is(verify):
+    assert "vacuous" in verify(LOSS_TABLE, "--learner", "hedge(eta=1/100)").out
+    assert "vacuous" not in verify(LOSS_TABLE, "--learner", "hedge").out
+
+
+@pytest.mark.parametrize(
+    ("bound", "verdict", "code"),
+    [
+        ("1/6 + 1e-200", "holds", 0),
+        ("1/6", "tight", 0),
+        ("1/6 - 1e-200", "violated", 1),
+        ("1/6 + sqrt(5 + 2*sqrt(6)) - sqrt(2) - sqrt(3)", "undecided", 4),
+    ],
+)
+def test_the_exit_code_follows_the_verdict(verify, bound, verdict, code):
+    answer = verify(LOSS_TABLE, *HALVING, "--bound", bound, "--json")
+    assert (check_named(answer, "bound")["verdict"], answer.code) == (verdict, code)
+    assert re.search(f"{verdict} +bound: ", verify(LOSS_TABLE, *HALVING, "--bound", bound).out, re.IGNORECASE)
+
+
+def test_nothing_tested_is_not_a_pass_and_one_violation_is_a_failure(verify):
+    answer = verify("a,b,y\n0.5,0.2,\n", *BAYES)
+    assert answer.code == 4 and "nothing was tested" in answer.out
+    assert verify(LOSS_TABLE, *HALVING, "--learner", "ftl", "--bound", "1/3").code == 1
+
+
+def test_bits(verify):
+    answer = verify("a,b,y\n0,1/4,1\n", *BAYES, "--bits", "--bound", "L/2", "--json")
+    report, (run,) = answer.json, answer.json["runs"]
+    assert (report["unit"], report["expert_losses"][0]["lower"]) == ("bits", "inf")
+    assert exact([report["expert_losses"][1], run["loss"], run["regret"]]) == ["2", "3", "1"]
+    assert (check_named(answer, "bound")["verdict"], check_named(answer, "bound")["rhs"]["exact"]) == (
+        "tight",
+        "1",
+    )
+    assert verify("a,b,y\n0,1/4,1\n", *BAYES, "--bits", "--bound", "0.99").code == 1
+
+
+def test_last_rows_are_predicted_and_not_scored(verify):
+    report = verify(RAIN + "3,1,0,\n", *BAYES, "--json").json
+    assert (report["rounds"], exact(report["runs"][0]["pending_predictions"])) == (2, ["3/4"])
+    assert "Prediction for round 3: 0.75" in verify(RAIN + "3,1,0,\n", *BAYES).out
+
+
+def test_classes_that_do_not_add_up(verify):
+    table = "a:sun,a:rain,a:snow,y\n0.33,0.33,0.33,snow\n"
+    assert "--normalise" in verify(table, *BAYES).err
+    answer = verify(table, *BAYES, "--normalise", "--trace", "--json")
+    assert exact(answer.json["runs"][0]["predictions"][0]) == ["1/3"] * 3
+
+
+def test_the_trace_as_csv(verify):
+    assert verify(RAIN + "3,1,0,\n", *BAYES, "--learner", "ftl", "--output", "trace.csv").code == 0
+    rows = list(csv.DictReader(Path("trace.csv").read_text().splitlines()))
+    assert [(row["learner"], row["round"]) for row in rows] == [
+        (s, t) for s in ("bayes", "ftl") for t in "123"
+    ]
+    assert [rows[0]["prediction"], rows[2]["prediction"], rows[2]["loss"]] == ["0.375", "0.75", ""]
+    assert abs(Fraction(rows[1]["weight:a"]) - Fraction(2, 3)) < Fraction(1, 10**29)
+
+
+BAD_INPUT = [
+    ("a,b\n1,0\n0,one\n", HALVING, 'line 3, column "b".*write one such as'),
+    ("a,b\n1,0\n0\n", HALVING, "line 3 has 1 cell"),
+    ("a,b,y\n0.5,1.2,1\n", BAYES, 'line 2, column "b": 1.2'),
+    ("a,b,y\n0.5,0.2,maybe\n", BAYES, 'line 2, column "y"'),
+    ("a,b,y\n0.5,0.2,\n0.5,0.2,1\n", BAYES, 'line 2, column "y": the outcome is missing'),
+    ("a,b\n1,2\n", [*HALVING, "--loss-range", "0,1"], 'line 2, column "b"'),
+    (LOSS_TABLE, ["--learner", "hegde"], "did you mean hedge"),
+    (LOSS_TABLE, ["--learner", "hedge(etta=1)"], "did you mean eta"),
+    (LOSS_TABLE, ["--lerner", "hedge"], "--learner"),
+    (LOSS_TABLE, [], "--learner"),
+    (LOSS_TABLE, [*HALVING, "--bound", "sqrt(n"], "sqrt"),
+    (LOSS_TABLE, [*HALVING, "--bound", "2^2^2^2^2^2"], "2\\^2"),
+    (LOSS_TABLE, [*HALVING, "--bound", "(" * 5000 + "1" + ")" * 5000], "deep"),
+    (LOSS_TABLE, [*HALVING, "--bound", "().__class__"], "__class__"),
+    (LOSS_TABLE, [*HALVING, "--digits", "1000000000000"], "--digits"),
+    (LOSS_TABLE, [*HALVING, "--loss", "squared"], "--outcome"),
+    (LOSS_TABLE, [*HALVING, "--outcome", "b"], "--loss"),
+    (LOSS_TABLE, [*HALVING, "--bits"], "--loss log"),
+    (RAIN, [*BAYES, "--bits", "--bound", "1/eta"], "per nat"),
+    (LOSS_TABLE, [*HALVING, "--long", "a,b"], "ROUND,EXPERT,VALUE"),
+    (LOSS_TABLE, [*HALVING, "--where", "a"], "COLUMN=VALUE"),
+    (LOSS_TABLE, [*HALVING, "--delimiter", ";;"], "one character"),
+    (LOSS_TABLE, [*HALVING, "--outcomes", "gone.csv", "--loss", "squared"], "gone.csv: No such file"),
+    (LOSS_TABLE, [*HALVING, "--plot", "p.gif"], "png"),
+    (LOSS_TABLE, [*HALVING, "--output", "./t.csv"], "already uses"),
+    (LOSS_TABLE, [*HALVING, "--output", "p.svg", "--plot", "p.svg"], "already uses"),
+]
+
+
+@pytest.mark.parametrize(("table", "words", "message"), BAD_INPUT, ids=[entry[2] for entry in BAD_INPUT])
+def test_bad_input_gets_exit_2_and_one_message(verify, table, words, message):
+    answer = verify(table, *words, "--json")
+    assert (answer.code, list(answer.json)) == (2, ["format", "error"])
+    assert re.search(message, answer.json["error"]) and answer.err == f"error: {answer.json['error']}\n"
+    assert os.listdir() == ["t.csv"] and Path("t.csv").read_text() == table
+
+
+def test_hostile_names_stay_text(verify):
+    pytest.importorskip("matplotlib")
+    answer = verify(HOSTILE_TABLE, *HALVING, "--trace", "--output", "trace.csv", "--plot", "p.svg")
+    visible = [name.replace("\x1b", "\\x1b") for name in HOSTILE]
+    assert answer.code == 0 and "\x1b" not in answer.out and all(name in answer.out for name in visible)
+    assert next(csv.reader(Path("trace.csv").read_text().splitlines()))[-6:] == [
+        f"weight:{n}" for n in visible
+    ]
+    assert {text.strip() for text in ElementTree.parse("p.svg").getroot().itertext()} >= set(visible)
+    assert verify(HOSTILE_TABLE, *HALVING, "--json").json["experts"] == HOSTILE
+    assert "\x1b" not in verify(HOSTILE_TABLE + "0,0,0,\x1b[2J,0,0\n", *HALVING).err
+
+
+@pytest.mark.parametrize(("name", "start"), [("p.png", b"\x89PNG"), ("p.PDF", b"%PDF")])
+def test_a_picture_with_many_experts(verify, name, start):
+    pytest.importorskip("matplotlib")
+    rows = [[f"m{k}" for k in range(65)], *([str(k * t % 7 % 2) for k in range(65)] for t in range(1, 9))]
+    assert verify("\n".join(map(",".join, rows)), "--learner", "hedge", "--plot", name).code == 0
+    assert Path(name).read_bytes().startswith(start)
+
+
+def test_the_demo_and_the_command_that_it_prints_agree(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    demo = cli("demo", "--output", "rain.csv")
+    assert demo.code == 0 and "invented" in demo.out
+    rows = list(csv.DictReader(Path("rain.csv").read_text().splitlines()))
+    likelihoods = [
+        math.prod(abs(1 - int(r["rain"]) - float(r[name])) for r in rows) for name in ("Marjon", "Peter")
+    ]
+    report = cli("demo", "--json").json
+    assert float(report["runs"][0]["loss"]["lower"]) == pytest.approx(-math.log2(sum(likelihoods) / 2))
+    assert cli(*demo.out.splitlines()[-1].split()[1:], "--json").json == report
+
+
+def test_list_shows_the_registries(cli):
+    report = cli("list", "--json").json
+    assert [entry["name"] for entry in report["learners"]] == list(LEARNERS)
+    assert [entry["name"] for entry in report["losses"]] == list(LOSSES)
+    assert "hedge_regret" in cli("list").out
