@@ -19,7 +19,7 @@ from exactpred.learners.setting import Setting
 
 
 def listed_guarantees(rules: Rules) -> list[Guarantee]:
-    return [guarantee for guarantee in rules.learner.guarantees if guarantee.listed_if(rules.shape)]
+    return [guarantee for guarantee in rules.learner.claimed if guarantee.listed_if(rules.shape)]
 
 
 def screened(rules: Rules, guarantees: Sequence[Guarantee]) -> dict[Guarantee, Check]:
@@ -33,7 +33,9 @@ def _screened(ar: Exact, game: Setting, rules: Rules, guarantee: Guarantee) -> C
     check = Check(name=guarantee.name, statement=guarantee.statement, verdict=Verdict.NOT_APPLICABLE)
     try:
         # The proofs are about the built-in formulas, on experts who are all awake.
-        if rules.learner.is_built_in and not rules.shape.sleepers:
+        covered = guarantee.proof_covers_gradient or not rules.shape.gradient
+        is_ours = rules.learner.is_built_in and (game.loss is None or game.loss.is_built_in)
+        if is_ours and not rules.shape.sleepers and covered:
             proof = guarantee.proof(ar, game) if callable(guarantee.proof) else guarantee.proof
             check = replace(check, proof=proof)
         if game.n == 0:
@@ -86,7 +88,7 @@ def _judged(check: Check) -> tuple[Check, arb]:
 
 
 def _with_vacuity(replay: Replay, guarantee: Guarantee, check: Check) -> Check:
-    width = replay.game.shape.width
+    width = None if replay.rules.learner.feedback == "outcomes" else replay.game.shape.width
     if guarantee.lhs is not regret or not width or check.rhs is None or check.verdict is not Verdict.HOLDS:
         return check
     return replace(check, vacuous=bool((check.rhs - replay.game.rounds * width).ball(0) >= 0))

@@ -8,8 +8,10 @@ from exactpred.arithmetic.exact import Exact
 from exactpred.arithmetic.protocol import Number, Vector
 from exactpred.arithmetic.transfer import lifted
 from exactpred.errors import InputError, Undecided
+from exactpred.game.comparators import Comparators
 from exactpred.game.engine import Engine
 from exactpred.game.sequence import Move
+from exactpred.learners.counting import OUTCOME_COUNTS, Counts, source_loss
 from exactpred.learners.guarantee import Tally
 from exactpred.learners.round import Round
 from exactpred.losses.mixing import mix_loss
@@ -35,11 +37,17 @@ _OWN_LOSS_WHEN_AWAKE = Tally(
 class Ledger:
     """Totals over the rounds so far: `loss`, `dot_loss` and `gap`, each None if a round's is.
 
-    `totals` are the experts' losses over the whole game, where those are known beforehand. `ledger[tally]`
-    is the value of one of the `tallies`.
+    `totals` are the experts' losses over the whole game, where those are known beforehand, and
+    `comparators` likewise. `ledger[tally]` is the value of one of the `tallies`.
     """
 
-    def __init__(self, engine: Engine, tallies: Iterable[Tally] = (), totals: Vector | None = None) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        tallies: Iterable[Tally] = (),
+        totals: Vector | None = None,
+        comparators: Comparators | None = None,
+    ) -> None:
         ar, shape = engine.ar, engine.game.shape
         self.engine = engine
         self.t = 0
@@ -50,9 +58,14 @@ class Ledger:
         self.gap: Number = self.loss
         self.kept: dict[int, Round] = {}
         self._totals = totals
+        self._comparators = comparators
+        needs_moves = comparators is None and (shape.switches or shape.convex or shape.sleepers)
+        self._past: tuple[Any, ...] | None = () if needs_moves else None
+        """The last move and the past before it, which a copy can share."""
         needed = {
             _EXPERT_LOSSES: totals is None,
             _FED_LOSSES: shape.gradient,
+            OUTCOME_COUNTS: engine.learner.feedback == "outcomes",
             _OWN_LOSS_WHEN_AWAKE: shape.sleepers,
         }
         wanted = [*tallies, *filter(needed.get, needed)]
@@ -68,6 +81,8 @@ class Ledger:
         self.loss = self.loss + loss
         self.dot_loss = self.loss if same else None if dot_loss is None else self.dot_loss + dot_loss
         self.gap = None if gap is None or self.gap is None else self.gap + gap
+        if self._past is not None:
+            self._past, self._comparators = (move, self._past), None
         if self._tallies:
             ar, game = self.engine.ar, self.engine.game
             self._tallies = {tally: tally.step(ar, game, sum, round) for tally, sum in self._tallies.items()}
@@ -102,7 +117,33 @@ class Ledger:
 
     @property
     def best_loss(self) -> Number:
+        """Of the best expert; for a learner of outcomes alone, of the best i.i.d. source."""
+        if self.engine.learner.feedback == "outcomes":
+            return source_loss(self.engine.ar, self[OUTCOME_COUNTS])
         return self.engine.ar.least(self.expert_losses)
+
+    @property
+    def best_sequence_loss(self) -> Number:
+        """With at most `shape.switches` switches. It is infinite if no such sequence of experts is awake."""
+        shape = self.engine.game.shape
+        if not shape.switches and not shape.sleepers:
+            return self.engine.ar.least(self.expert_losses)
+        return self._compared().path.loss(self.engine.ar)
+
+    @property
+    def best_convex_loss(self) -> Number:
+        if not self.engine.game.shape.convex:
+            raise InputError("a guarantee reads the best combination's loss; ask for that with --convex")
+        return self._compared().combination.loss(self.engine.ar)
+
+    def _compared(self) -> Comparators:
+        if self._comparators is None:
+            moves, past = [], self._past
+            while past:
+                move, past = past
+                moves.append(move)
+            self._comparators = Comparators(self.engine.game.shape, lambda: reversed(moves))
+        return self._comparators
 
     @property
     def regret(self) -> Number:
@@ -130,11 +171,21 @@ class Ledger:
         ledger = Ledger(Engine(self.engine.rules, ar))
         for name in ("t", "state", "rate", "loss", "dot_loss", "gap", "_tallies", "_totals"):
             setattr(ledger, name, lifted(getattr(self, name), ar))
+        ledger._comparators, ledger._past = self._comparators, self._past
+        if self.engine.rules.multiplies_out:
+            ledger.multiply_out(self[OUTCOME_COUNTS])
         if self.engine.rules.telescopes and self._totals is not None and self.gap is not None:
             ledger.telescope()
         if self.dot_loss is self.loss:
             ledger.dot_loss = ledger.loss
         return ledger
+
+    def multiply_out(self, counts: Counts) -> None:
+        """Restates the loss of a whole game with these counts of the outcomes, by the learner's closed form."""
+        learner: Any = self.engine.learner
+        self.t, self.state, self.dot_loss, self.gap = sum(counts), counts, None, None
+        self._tallies = {**self._tallies, OUTCOME_COUNTS: counts}
+        self.loss = learner.total_loss(self.engine.ar, self.engine.game, counts)
 
     def telescope(self) -> None:
         """Restates the loss by an identity: the mix losses add up to the mix loss of the totals."""

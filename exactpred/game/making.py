@@ -9,13 +9,16 @@ from exactpred.arithmetic.rationals import plain_text
 from exactpred.arithmetic.vectors import Scaled
 from exactpred.errors import InputError, shown
 from exactpred.game.classes import class_table
+from exactpred.game.comparators import check_comparators, checked_switches
 from exactpred.game.inputs import as_outcomes, as_table
-from exactpred.game.outcomes import class_reader, number_of
+from exactpred.game.outcomes import class_reader, number_of, read_outcomes
 from exactpred.game.scoring import check_cells, loss_totals, scored_game
 from exactpred.game.sequence import Game, as_move
+from exactpred.game.symbols import game_of_outcomes
 from exactpred.game.table import Outcomes, Places, Row, Table
 from exactpred.learners.setting import Shape
 from exactpred.losses.base import Loss, rational_argument
+from exactpred.losses.log import Log
 from exactpred.losses.registry import loss_of
 
 Range = tuple[Fraction, Fraction]
@@ -31,12 +34,27 @@ def make_game(
     experts: Sequence[str] | None = None,
     missing: str | None = None,
     normalise: bool = False,
+    classes: Sequence[Any] | None = None,
+    switches: int | None = None,
+    convex: bool = False,
 ) -> Game:
     """The game of a table of `losses`, or of `forecasts` and `outcomes` under a `loss`.
 
     `experts` names the columns of a plain table. `missing="asleep"` reads a gap as an expert who is asleep.
-    `normalise` divides class probabilities by their total.
+    `normalise` divides class probabilities by their total. `outcomes` alone, among `classes`, are a game
+    under log loss with no experts. `switches` and `convex` ask for those comparators.
     """
+    if losses is None and forecasts is None and outcomes is not None:
+        if loss is not None and type(loss_of(loss)) is not Log:
+            raise InputError(f"outcomes alone are scored by log loss, not {shown(loss)}; give forecasts too")
+        if switches is not None or convex or loss_range is not None:
+            raise InputError(
+                "outcomes alone have no experts; leave out --switches, --convex and --loss-range"
+            )
+        return game_of_outcomes(as_outcomes(outcomes), classes)
+    if classes is not None:
+        raise InputError("--classes is for outcomes alone; forecasts name theirs, in columns EXPERT:CLASS")
+    switches = checked_switches(switches)
     if missing not in (None, "asleep"):
         raise InputError(f'missing={shown(missing)} is not a choice; write "asleep", or leave it out')
     limits = None if loss_range is None else range_of(loss_range)
@@ -45,14 +63,23 @@ def make_game(
             raise InputError("a table of losses takes no loss, forecasts or outcomes; give one kind of table")
         table = as_table(losses, "losses", experts)
         _check_gaps(table, missing)
-        return _game_of_losses(table, limits)
+        return _with_comparators(_game_of_losses(table, limits), switches, convex)
     if forecasts is None or outcomes is None:
         raise InputError("there is no game; give losses, or forecasts with outcomes and a loss")
     if loss is None:
         raise InputError("forecasts need a loss to score them; give one with --loss, such as squared or log")
     table = as_table(forecasts, "forecasts", experts)
     _check_gaps(table, missing)
-    return _game_of_forecasts(table, as_outcomes(outcomes), loss_of(loss), limits, normalise)
+    game = _game_of_forecasts(table, as_outcomes(outcomes), loss_of(loss), limits, normalise)
+    return _with_comparators(game, switches, convex)
+
+
+def _with_comparators(game: Game, switches: int | None, convex: bool) -> Game:
+    if switches is None and not convex:
+        return game
+    shape = replace(game.shape, switches=switches, convex=bool(convex))
+    check_comparators(shape)
+    return replace(game, shape=shape)
 
 
 def range_of(given: Any) -> Range:
@@ -133,7 +160,7 @@ def _game_of_forecasts(
     table, kept = _spoken(written)
     places = outcomes.places.of_rows(kept)
     read = class_reader(names) if loss.over_classes else number_of
-    values = _read_outcomes([outcomes.values[row] for row in kept], read, places, outcomes.name)
+    values = read_outcomes([outcomes.values[row] for row in kept], read, places, outcomes.name)
     fitted = loss if loss.over_classes else _fitted(loss, table, values, places, outcomes.name)
     game = scored_game(table, values, fitted, experts=experts, classes=classes, limits=limits)
     return replace(
@@ -143,20 +170,6 @@ def _game_of_forecasts(
         range_inferred=limits is None and fitted is not loss,
         skipped_rounds=len(written) - len(table),
     )
-
-
-def _read_outcomes(written: list[Any], read: Any, places: Places, column: str) -> list[Any]:
-    while written and written[-1] is None:
-        written.pop()
-    values = []
-    for row, value in enumerate(written):
-        try:
-            if value is None:
-                raise InputError("the outcome is missing; only the last rows may lack one, so fill it in")
-            values.append(read(value))
-        except InputError as error:
-            raise InputError(f"{places.at(row, column)}: {error}") from None
-    return values
 
 
 def _fitted(loss: Loss, table: Table, outcomes: list[Fraction], places: Places, column: str) -> Loss:

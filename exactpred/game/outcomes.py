@@ -8,6 +8,7 @@ from typing import Any
 
 from exactpred.arithmetic.rationals import as_fraction
 from exactpred.errors import InputError, shown
+from exactpred.game.table import Places
 
 _TRUTHS = {"true": 1, "yes": 1, "false": 0, "no": 0}
 
@@ -42,3 +43,17 @@ def class_reader(names: Sequence[str]) -> Callable[[Any], int]:
         return index_of(value)
 
     return read
+
+
+def read_outcomes(written: list[Any], read: Any, places: Places, column: str) -> list[Any]:
+    while written and written[-1] is None:
+        written.pop()
+    values = []
+    for row, value in enumerate(written):
+        try:
+            if value is None:
+                raise InputError("the outcome is missing; only the last rows may lack one, so fill it in")
+            values.append(read(value))
+        except InputError as error:
+            raise InputError(f"{places.at(row, column)}: {error}") from None
+    return values

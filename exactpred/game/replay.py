@@ -108,7 +108,7 @@ class Replay:
     def play_in(self, ar: Arithmetic) -> Ledger:
         """One pass over the whole game."""
         engine = Engine(self.rules, ar, sharpen=self._sharpen)
-        ledger = Ledger(engine, self._tallies, self.game.totals)
+        ledger = Ledger(engine, self._tallies, self.game.totals, self.game.comparators)
         game, play = engine.game, ledger.play
         findings = [Finding(guarantee) for guarantee in self._unsettled]
         sides = [(finding, finding.guarantee.lhs, finding.guarantee.rhs) for finding in findings]

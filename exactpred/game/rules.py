@@ -8,7 +8,10 @@ from typing import Any
 
 from exactpred.arithmetic.exact import Exact
 from exactpred.errors import InputError, Undecided, shown
+from exactpred.game.bandits import Averaged, Drawing
 from exactpred.learners.base import Learner
+from exactpred.learners.counting import CountingLearner
+from exactpred.learners.guarded import guarded
 from exactpred.learners.round import Round
 from exactpred.learners.setting import Setting, Shape
 from exactpred.losses.log import Log
@@ -26,6 +29,8 @@ class Rules:
     @classmethod
     def of(cls, learner: Learner, shape: Shape) -> "Rules":
         try:
+            if learner.feedback == "arm" and not isinstance(learner, Drawing):
+                learner = Averaged(learner)
             fed = _fed_shape(learner, shape)
             return cls(learner, fed, learner.parameters(fed))
         except InputError as error:
@@ -34,13 +39,20 @@ class Rules:
     @property
     def pays_dot_loss(self) -> bool:
         loss = self.shape.loss
-        return loss is None or (
-            loss.randomised and not self.learner.chooses_action and not self.shape.gradient
+        return (
+            loss is None
+            or self.learner.feedback == "arm"
+            or (loss.randomised and not self.learner.chooses_action and not self.shape.gradient)
         )
 
     @property
     def telescopes(self) -> bool:
         return self.learner.telescopes and not self.shape.sleepers
+
+    @property
+    def multiplies_out(self) -> bool:
+        """Whether the counts of the outcomes fix the learner's total loss."""
+        return isinstance(self.learner, CountingLearner) and self.learner.is_built_in
 
     @cached_property
     def has_no_gap(self) -> bool:
@@ -80,6 +92,10 @@ class Rules:
 def _fed_shape(learner: Learner, shape: Shape) -> Shape:
     if shape.sleepers and not learner.takes_sleepers:
         raise InputError("it has no rule for sleeping experts; use specialists or hedge, or fill in the gaps")
+    if learner.feedback == "outcomes":
+        if type(shape.loss) is not Log:
+            raise InputError("it predicts outcomes under log loss; pass --loss log, and the outcomes")
+        return replace(shape, lo=Fraction(0), width=None)
     if shape.loss is None and (learner.chooses_action or learner.uses_gradient):
         raise InputError("it needs forecasts, not losses; name the outcomes (--outcome) and a loss (--loss)")
     if shape.loss is not None and learner.uses_gradient:

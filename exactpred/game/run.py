@@ -9,6 +9,7 @@ from exactpred.arithmetic.protocol import Number
 from exactpred.arithmetic.real import Real
 from exactpred.arithmetic.vectors import Scaled
 from exactpred.errors import unknown_name
+from exactpred.game.comparators import BestConvex, BestSequence
 from exactpred.game.ledger import Ledger
 from exactpred.game.records import plain_records, run_html
 from exactpred.game.rules import Rules
@@ -23,6 +24,17 @@ Reader = Callable[[Callable[[Any, Ledger], Number]], Any]
 """Makes a user's number from a formula in the ledger."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """A bandit learner's expected loss and regret, from random paths in floats. It bounds nothing."""
+
+    loss: float
+    regret: float
+    standard_error: float
+    samples: int
+    seed: int
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Run:
     """Losses are totals. Numbers are `Real`s from `verify`, and the arithmetic's own from `play`."""
@@ -31,10 +43,12 @@ class Run:
     parameters: dict[str, Any]
     loss: Any
     regret: Any
-    """Against the best single expert."""
+    """Against the best single expert; for a learner of outcomes alone, against the best i.i.d. source."""
     mixability_gap: Any
     """None for a learner that has no mix loss."""
     checks: list[Check]
+    estimate: Estimate | None = None
+    """Only where an expectation is too large to work out. `loss` and `regret` are then just their ranges."""
     game: Game = field(repr=False)
     expert_losses: list[Any] = field(repr=False)
     expert_regrets: list[Any] = field(repr=False)
@@ -56,6 +70,16 @@ class Run:
     @property
     def rounds(self) -> int:
         return self.game.rounds
+
+    @property
+    def best_sequence(self) -> BestSequence | None:
+        """Under `switches`."""
+        return self.game.best_sequence
+
+    @property
+    def best_convex(self) -> BestConvex | None:
+        """Under `convex`."""
+        return self.game.best_convex
 
     @property
     def verdict(self) -> Verdict | None:
@@ -98,6 +122,7 @@ def run_of(rules: Rules, game: Game, read: Reader, checks: list[Check], *, has_g
     def prior_term_of(ar: Any, ledger: Ledger, k: int) -> Number:
         return prior_term(ar, ledger.expert(k).prior, ledger.engine.game.eta)
 
+    weighs = rules.learner.feedback != "outcomes"
     return Run(
         learner=str(rules.learner),
         parameters=parameters_as_used(rules),
@@ -107,11 +132,11 @@ def run_of(rules: Rules, game: Game, read: Reader, checks: list[Check], *, has_g
         mixability_gap=read(lambda ar, ledger: ledger.gap) if has_gap else None,
         checks=checks,
         expert_losses=each_expert(lambda ar, ledger, k: ledger.expert(k).loss),
-        expert_regrets=each_expert(lambda ar, ledger, k: ledger.expert(k).regret),
+        expert_regrets=each_expert(lambda ar, ledger, k: ledger.expert(k).regret) if weighs else [],
         prior_terms=each_expert(prior_term_of) if rules.telescopes else None,
-        final_weights=each_expert(lambda ar, ledger, k: ar.entry(ledger.final_weights, k)),
+        final_weights=each_expert(lambda ar, ledger, k: ar.entry(ledger.final_weights, k)) if weighs else [],
         pending_predictions=list(map(pending, range(len(game.pending)))),
-        weights=each_round(weights),
+        weights=each_round(weights if weighs else lambda at: []),
         predictions=None if game.shape.loss is None else each_round(prediction),
         gaps=each_round(lambda at: read(lambda ar, ledger: at(ledger).gap)) if has_gap else None,
         losses=each_round(lambda at: read(lambda ar, ledger: at(ledger).loss)),

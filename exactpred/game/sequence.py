@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from exactpred.arithmetic.protocol import Vector
 from exactpred.arithmetic.real import Real
 from exactpred.arithmetic.vectors import Scaled
+from exactpred.game.comparators import BestConvex, BestSequence, Comparators
 from exactpred.game.table import Places
 from exactpred.learners.setting import Shape
 from exactpred.losses.base import Forecasts, Outcome
@@ -40,6 +41,7 @@ class Game:
     range_inferred: bool = False
     ignored_columns: Sequence[str] = ()
     class_names: Sequence[str] = ()
+    classes_inferred: bool = False
     binary: bool = False
     """Whether each forecast was written as one number, for class 1 of two."""
     pending: Sequence[Move] = ()
@@ -54,6 +56,18 @@ class Game:
     @property
     def loss_width(self) -> Real:
         return Real.of(float("inf") if self.shape.width is None else self.shape.width)
+
+    @cached_property
+    def comparators(self) -> Comparators:
+        return Comparators(self.shape, self.moves)
+
+    @cached_property
+    def best_sequence(self) -> BestSequence | None:
+        return None if self.shape.switches is None else self.comparators.best_sequence(self.experts)
+
+    @cached_property
+    def best_convex(self) -> BestConvex | None:
+        return self.comparators.best_convex() if self.shape.convex else None
 
     @cached_property
     def rounds_awake(self) -> list[int]:

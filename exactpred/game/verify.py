@@ -10,15 +10,19 @@ from exactpred.arithmetic.infinite import Indeterminate
 from exactpred.arithmetic.protocol import Arithmetic
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided, shown
+from exactpred.game.bandits import Drawing, following, has_few_paths
 from exactpred.game.bounds import bound_of
 from exactpred.game.checks import decided, listed_guarantees, screened
+from exactpred.game.comparators.against import bound_against, check_against
 from exactpred.game.engine import Engine
+from exactpred.game.estimate import estimated_run
 from exactpred.game.ledger import Ledger
 from exactpred.game.making import make_game
 from exactpred.game.replay import Progress, Replay
 from exactpred.game.rules import Rules
 from exactpred.game.run import Run, run_of
 from exactpred.game.sequence import Game
+from exactpred.game.sources import SourceReplay
 from exactpred.learners.base import Learner
 from exactpred.learners.hedge import Hedge
 from exactpred.learners.registry import learner_of
@@ -36,7 +40,13 @@ def verify(
     experts: Sequence[str] | None = None,
     missing: str | None = None,
     normalise: bool = False,
+    classes: Sequence[Any] | None = None,
+    switches: int | None = None,
+    convex: bool = False,
     bound: Any = None,
+    against: str = "expert",
+    arms: Sequence[int] | None = None,
+    seed: int = 0,
     trace: bool = False,
 ) -> Run:
     """Plays the learner on a table, and decides each of its guarantees and `regret <= bound`.
@@ -44,6 +54,10 @@ def verify(
     The table holds the experts' `losses`, or their `forecasts` of `outcomes` under a `loss`: one row a round
     and one column an expert, as nested lists, an array, a data frame or a dict of columns. Text means the
     number that it spells, and a float the binary number that it holds. `trace` keeps every round.
+
+    `switches` and `convex` add the best sequence of experts and the best combination, and `against` makes the
+    bound one on the regret to either. A learner such as `kt` needs only `outcomes`, among `classes`. A bandit
+    learner follows `arms` if they are given; `seed` is for its estimate on a large game.
 
     >>> run = verify(Hedge(eta="log(2)"), losses=[[1, 0], [0, 1]], bound="1/6")
     >>> run.regret.exact, run.check("bound").verdict
@@ -58,8 +72,12 @@ def verify(
         experts=experts,
         missing=missing,
         normalise=normalise,
+        classes=classes,
+        switches=switches,
+        convex=convex or against == "convex",
     )
-    return verify_game(learner_of(learner), game, bound=bound, trace=trace)
+    played = following(learner_of(learner), arms, game.shape)
+    return verify_game(played, game, bound=bound, against=against, seed=seed, trace=trace)
 
 
 def verify_game(
@@ -67,6 +85,8 @@ def verify_game(
     game: Game,
     *,
     bound: Any = None,
+    against: str = "expert",
+    seed: int = 0,
     trace: bool = False,
     digits: int | None = None,
     progress: Progress | None = None,
@@ -74,15 +94,29 @@ def verify_game(
     """`verify`, on a game that is made already. `digits` only saves passes: a `Real` gives any number."""
     if digits is not None and not 1 <= digits <= limits.OUTPUT_DIGITS:
         raise InputError(f"digits={shown(digits)}: ask for 1 to {limits.OUTPUT_DIGITS:,}")
-    rules = Rules.of(learner, game.shape)
-    checks = screened(rules, [*listed_guarantees(rules), *([] if bound is None else [bound_of(bound)])])
+    check_against(against, has_bound=bound is not None, switches=game.shape.switches)
+    bounds = [] if bound is None else [bound_against(bound_of(bound), against, game.shape)]
+    if learner.feedback == "arm" and not isinstance(learner, Drawing) and not has_few_paths(game.shape):
+        return estimated_run(learner, game, bounds, seed=seed, trace=trace, progress=progress)
+    rules = _rules(learner, game)
+    checks = screened(rules, [*listed_guarantees(rules), *bounds])
     applicable = [guarantee for guarantee, check in checks.items() if check.reason is None]
-    replay = Replay(rules, game, applicable, trace=trace, digits=digits, progress=progress)
+    replay = _replay_kind(rules)(rules, game, applicable, trace=trace, digits=digits, progress=progress)
     final = decided(replay, checks)
     has_gap = False
     with suppress(Undecided):
         has_gap = replay.real(lambda ar, ledger: int(ledger.gap is not None)).sign() > 0
     return run_of(rules, game, replay.real, final, has_gap=has_gap, trace=trace)
+
+
+def _rules(learner: Learner, game: Game) -> Rules:
+    if not game.experts and learner.feedback != "outcomes":
+        raise InputError(f"{shown(learner, 80)} needs experts; give their forecasts too, or their losses")
+    return Rules.of(learner, game.shape)
+
+
+def _replay_kind(rules: Rules) -> type[Replay]:
+    return SourceReplay if rules.learner.feedback == "outcomes" else Replay
 
 
 def average_loss(game: Game) -> Real:
@@ -102,6 +136,9 @@ def play(
     experts: Sequence[str] | None = None,
     missing: str | None = None,
     normalise: bool = False,
+    classes: Sequence[Any] | None = None,
+    switches: int | None = None,
+    arms: Sequence[int] | None = None,
     trace: bool = False,
 ) -> Run:
     """Plays the learner once, in the given arithmetic, on a table as for `verify`. It gives no verdicts.
@@ -120,16 +157,18 @@ def play(
         experts=experts,
         missing=missing,
         normalise=normalise,
+        classes=classes,
+        switches=switches,
     )
-    return play_game(learner_of(learner), game, arithmetic, trace=trace)
+    return play_game(following(learner_of(learner), arms, game.shape), game, arithmetic, trace=trace)
 
 
 def play_game(learner: Learner, game: Game, arithmetic: Arithmetic, *, trace: bool = False) -> Run:
-    rules = Rules.of(learner, game.shape)
+    rules = _rules(learner, game)
     with arithmetic as ar:
         ledger = None if trace else _closed_form(rules, game, ar)
         if ledger is None:
-            ledger = Replay(rules, game, trace=trace).play_in(ar)
+            ledger = _replay_kind(rules)(rules, game, trace=trace).play_in(ar)
 
         def read(formula: Any) -> Any:
             try:

@@ -12,8 +12,10 @@ class Round:
     __slots__ = (
         *("t", "state", "awake", "forecasts", "rate", "weights", "prediction"),
         *(
+            "arm",
             "outcome",
             "expert_losses",
+            "tangent",
             "losses",
             "dot_loss",
             "loss",
@@ -34,8 +36,12 @@ class Round:
     weights: Vector
     """As played, 0 for a sleeper, and not normalised: use `ar.mean`."""
     prediction: Action | None
+    arm: Vector
+    """Only for a bandit learner: 1 for the drawn expert. Of what follows, it then sees only `loss`."""
     outcome: Outcome | None
     expert_losses: Vector
+    tangent: Vector
+    """Only under `gradient`: the pseudo-losses before the least is taken from all, so in narrower balls."""
     losses: Vector
     """What the learner is fed: the experts' losses, or under `gradient` the pseudo-losses.
 

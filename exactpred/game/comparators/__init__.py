@@ -1,0 +1,97 @@
+"""What a learner is measured against beyond the best expert: the best sequence, and the best combination."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import TYPE_CHECKING, Any
+
+from exactpred import limits
+from exactpred.arithmetic.ladder import Ladder
+from exactpred.arithmetic.real import Real
+from exactpred.errors import InputError, shown
+from exactpred.game.comparators.convex import Combination
+from exactpred.game.comparators.switching import Path
+from exactpred.learners.setting import Shape
+
+if TYPE_CHECKING:
+    from exactpred.game.sequence import Move
+
+
+@dataclass(frozen=True)
+class BestSequence:
+    """`path` names an expert for each round. Where every path is barred, it is empty and `loss` infinite."""
+
+    loss: Real
+    path: list[str]
+
+
+@dataclass(frozen=True)
+class BestConvex:
+    """`loss` is the least over all combinations. `weights` attain it to 30 digits; others may too."""
+
+    loss: Real
+    weights: list[Real]
+
+
+class Comparators:
+    """Those of one sequence of moves. Each is worked out when first asked for, once for all learners."""
+
+    def __init__(self, shape: Shape, moves: Callable[[], Iterable["Move"]]) -> None:
+        self._shape, self._moves = shape, moves
+
+    @cached_property
+    def path(self) -> Path:
+        return Path(self._shape, self._moves)
+
+    @cached_property
+    def combination(self) -> Combination:
+        return Combination(self._shape, self._moves)
+
+    def best_sequence(self, names: Sequence[str]) -> BestSequence:
+        return BestSequence(self._real(self.path.loss), [names[k] for k in self.path.experts])
+
+    def best_convex(self) -> BestConvex:
+        weights = self.combination.weights()
+        return BestConvex(self._real(self.combination.loss), list(map(Real.of, weights)))
+
+    def _real(self, loss: Callable[[Any], Any]) -> Real:
+        cells = self._shape.experts * (self._shape.rounds or 0) + 1
+        return Real(Ladder(loss, cells=cells), lambda ar, result: result)
+
+
+def checked_switches(switches: Any) -> int | None:
+    if switches is None:
+        return None
+    if isinstance(switches, bool) or not isinstance(switches, Integral) or int(switches) < 0:
+        raise InputError(f"switches={shown(switches)}: give a whole number of at least 0")
+    return int(switches)
+
+
+def check_comparators(shape: Shape) -> None:
+    """Refuses at once a comparator that this game lacks, or that is past a limit."""
+    experts, rounds = shape.experts, shape.rounds or 0
+    if shape.switches and min(shape.switches + 1, rounds) * rounds * experts > limits.SWITCHING_STEPS:
+        raise InputError(
+            f"--switches {shown(shape.switches)}: switches x rounds x experts is past the limit of "
+            f"{limits.SWITCHING_STEPS:,}; allow fewer switches"
+        )
+    if not shape.convex:
+        return
+    if shape.sleepers:
+        raise InputError(
+            "--convex: a fixed combination has no forecast while one of its experts sleeps; "
+            "leave out the experts with gaps, or use --switches"
+        )
+    if shape.loss is None or shape.loss.randomised:
+        return
+    if not shape.loss.convex:
+        raise InputError(
+            f"--convex: {shown(shape.loss)} is not known to be convex, so no least loss can be certified; "
+            "leave --convex out"
+        )
+    if experts > limits.CONVEX_EXPERTS or experts * rounds > limits.CONVEX_CELLS:
+        raise InputError(
+            f"--convex: the table is past the limit of {limits.CONVEX_EXPERTS:,} experts and "
+            f"{limits.CONVEX_CELLS:,} cells; choose some experts with --columns"
+        )

@@ -1,0 +1,66 @@
+"""The best combination under a sum of squares, exactly."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any
+
+from flint import fmpq, fmpq_mat, fmpz_mat
+
+from exactpred.game.comparators.enclosure import Enclosure, Factors, errors, fraction_of
+
+
+def least_squares(moves: Iterable[Any], bits: int) -> Enclosure:
+    """For squared and Brier loss. The weights add up to 1, so the combination's error is that of the errors."""
+    rows, squared_units = [], []
+    for move in moves:
+        parts = [(move.forecasts, move.outcome)]
+        if type(move.forecasts) is tuple:
+            parts = [(chances, int(c == move.outcome)) for c, chances in enumerate(move.forecasts)]
+        for forecasts, outcome in parts:
+            row, scale = errors(forecasts, outcome)
+            rows.append(row)
+            squared_units.append(Fraction(1, scale * scale))
+    factors = Factors.of(squared_units, bits)
+    weighted = fmpz_mat([[factor * x for x in row] for factor, row in zip(factors.ints, rows)])
+    gram = fmpz_mat(rows).transpose() * weighted
+    weights = least_on_simplex(gram)
+    lower, upper = tangent_bounds(gram, weights)
+    return Enclosure(weights, lower / factors.scale, upper * factors.excess / factors.scale)
+
+
+def tangent_bounds(gram: Any, weights: list[Fraction]) -> tuple[Fraction, Fraction]:
+    """The least of the tangent plane of u'Gu at any `weights`, which is below its least, and its value there."""
+    point = fmpq_mat([[fmpq(weight.numerator, weight.denominator) for weight in weights]])
+    halved_gradient = point * gram
+    value = (halved_gradient * point.transpose())[0, 0]
+    return fraction_of(2 * min(halved_gradient.entries()) - value), fraction_of(value)
+
+
+def least_on_simplex(matrix: Any) -> list[Fraction]:
+    """The distribution u of least u'Mu, for an integer matrix that is convex in u (Wolfe, 1976)."""
+    rows, count = matrix.tolist(), matrix.nrows()
+    first = min(range(count), key=lambda k: rows[k][k])
+    point = {first: fmpq(1)}
+    last = None
+    while True:
+        tops, bottom = fmpq_mat([[point.get(k, 0) for k in range(count)]]).numer_denom()
+        gradient = (tops * matrix).entries()
+        value = sum(weight * gradient[k] for k, weight in point.items()) / bottom
+        entering = min(range(count), key=gradient.__getitem__)
+        # The value falls at every step, unless rounding has made a model slightly concave.
+        if gradient[entering] >= value * bottom or (last is not None and value >= last):
+            return [fraction_of(point.get(k, fmpq(0))) for k in range(count)]
+        point, last = _least_on_face(rows, {**point, entering: fmpq(0)}), value
+
+
+def _least_on_face(rows: list[list[Any]], point: dict[int, Any]) -> dict[int, Any]:
+    """Heads for the least point of the plane through these experts, and drops each whose weight runs out."""
+    while True:
+        system = [[*(rows[j][k] for k in point), 1] for j in point] + [[1] * len(point) + [0]]
+        solution = fmpz_mat(system).solve(fmpz_mat([[0]] * len(point) + [[1]]))
+        target = dict(zip(point, solution.entries()))
+        steps = [point[k] / (point[k] - weight) for k, weight in target.items() if weight < 0]
+        step = min(steps, default=1)
+        point = {k: moved for k, weight in point.items() if (moved := weight + step * (target[k] - weight))}
+        if not steps:
+            return point

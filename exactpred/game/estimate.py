@@ -1,0 +1,110 @@
+"""A bandit learner on a game too large for its exact expectation: a seeded estimate, and no verdict."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+from math import sqrt
+from numbers import Integral
+from random import Random
+from statistics import fmean, stdev
+from typing import Any
+
+from exactpred import limits
+from exactpred.arithmetic.balls import Balls
+from exactpred.arithmetic.floats import Floats
+from exactpred.arithmetic.real import Real
+from exactpred.errors import InputError, shown
+from exactpred.game.bandits import Following
+from exactpred.game.checks import screened
+from exactpred.game.engine import Engine
+from exactpred.game.replay import Progress, Replay
+from exactpred.game.rules import Rules
+from exactpred.game.run import Estimate, Run, parameters_as_used, run_of
+from exactpred.game.sequence import Game
+from exactpred.game.verdicts import Verdict
+from exactpred.learners.base import Learner
+from exactpred.learners.guarantee import Guarantee
+from exactpred.learners.hedge import Hedge
+
+_ROUNDS_TO_SPEND = 50_000
+_LEAST_SAMPLES = 5
+_MOST_SAMPLES = 1000
+
+
+def estimated_run(
+    learner: Learner,
+    game: Game,
+    bounds: Sequence[Guarantee],
+    *,
+    seed: Any,
+    trace: bool,
+    progress: Progress | None,
+) -> Run:
+    """Its `Real`s are only the range that any learner's loss lies in, so that they stay rigorous."""
+    if isinstance(seed, bool) or not isinstance(seed, Integral):
+        raise InputError(f"seed={shown(seed)}: give a whole number")
+    paths = f"{len(game.experts):,}^{game.rounds:,} paths, past the limit of {limits.BANDIT_PATHS:,}"
+    if trace:
+        raise InputError(f"{shown(learner)}: its exact weights add up {paths}; leave the trace out")
+    arms = [0] * game.rounds
+    rules = Rules.of(Following(learner, arms), game.shape)
+    if game.shape.width is None:
+        raise InputError(f"{shown(learner)}: an estimate needs bounded losses; give --loss-range LO,HI")
+    samples = max(_LEAST_SAMPLES, min(_MOST_SAMPLES, _ROUNDS_TO_SPEND // game.rounds))
+    random, totals = Random(int(seed)), []
+    for sample in range(samples):
+        totals.append(_sampled_loss(rules, game, arms, random))
+        if progress is not None:
+            progress(sample + 1, samples)
+    replay = Replay(Rules.of(Hedge(eta=0), game.shape), game)
+    expert_losses = run_of(replay.rules, game, replay.real, [], has_gap=False, trace=False).expert_losses
+    best = min(expert_losses, key=float)
+    mean, error = fmean(totals), stdev(totals) / sqrt(samples)
+    estimate = Estimate(
+        loss=mean, regret=mean - float(best), standard_error=error, samples=samples, seed=int(seed)
+    )
+
+    least = game.rounds * game.shape.lo
+    loss = _between(least, least + game.rounds * game.shape.width)
+    lowest = min(Fraction(total.lower) for total in expert_losses)
+    highest = min(Fraction(total.upper) for total in expert_losses)
+    reason = f"the expectation has {paths}, and an estimate gives no verdict"
+    checks = screened(rules, [*(each for each in learner.guarantees if each.listed_if(rules.shape)), *bounds])
+    return Run(
+        learner=str(learner),
+        parameters=parameters_as_used(rules),
+        game=game,
+        loss=loss,
+        regret=loss - _between(lowest, highest),
+        mixability_gap=None,
+        estimate=estimate,
+        checks=[
+            check if check.reason else replace(check, verdict=Verdict.UNDECIDED, reason=reason)
+            for check in checks.values()
+        ],
+        expert_losses=expert_losses,
+        expert_regrets=[loss - total for total in expert_losses],
+        prior_terms=None,
+        final_weights=[],
+        pending_predictions=[],
+    )
+
+
+def _between(low: Fraction, high: Fraction) -> Real:
+    with Balls() as ar:
+        return Real.of_number(ar, ar.number(low).union(ar.number(high)))
+
+
+def _sampled_loss(rules: Rules, game: Game, arms: list[int], random: Random) -> float:
+    """Along one path, which is written into `arms`. Each round adds its expected loss, to lower the variance."""
+    with Floats() as ar:
+        try:
+            engine = Engine(rules, ar)
+            state, total, experts = engine.start(), 0.0, range(len(game.experts))
+            for t, move in enumerate(game.moves(), start=1):
+                [arms[t - 1]] = random.choices(experts, ar.entries(engine.open(state, t).weights))
+                round = engine.play(state, t, move)
+                state, total = round.next_state, total + round.loss
+        except OverflowError:
+            raise InputError("the losses are too large for an estimate in floats; scale them down") from None
+    return total

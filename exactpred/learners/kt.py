@@ -1,0 +1,49 @@
+"""The Krichevsky-Trofimov estimator."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from exactpred.arithmetic.protocol import Arithmetic, Number
+from exactpred.learners.counting import AddConstant, log_of_whole, rising
+from exactpred.learners.guarantee import Guarantee, regret
+from exactpred.learners.setting import Setting
+
+
+def _worst_regret(ar: Arithmetic, game: Setting, ledger: Any) -> Number:
+    return log_of_whole(ar, rising(game.shape.classes, game.n, 2)) - log_of_whole(ar, rising(1, game.n, 2))
+
+
+def _log_bound(ar: Arithmetic, game: Setting, ledger: Any) -> Number:
+    classes = game.shape.classes
+    return (classes - 1) * ar.log(game.n) / 2 + ar.log(classes)
+
+
+KT_REGRET = Guarantee(
+    name="kt_regret",
+    statement="regret to the best source on m classes <= sum over t < n of log((t + m/2)/(t + 1/2))",
+    lhs=regret,
+    rhs=_worst_regret,
+)
+KT_LOG_REGRET = Guarantee(
+    name="kt_log_regret",
+    statement="regret to the best source on m classes <= (m - 1)/2*log(n) + log(m)",
+    lhs=regret,
+    rhs=_log_bound,
+)
+
+
+@dataclass(frozen=True)
+class Kt(AddConstant):
+    """Adds a half to every count (Krichevsky and Trofimov, 1981). It needs only outcomes.
+
+    Rule:       p(y) = (count[y] + 1/2)/(t + m/2), after t rounds on m classes.
+    Guarantee:  regret to the best i.i.d. source <= (m - 1)/2*log(n) + log(m).
+
+    >>> from exactpred import verify
+    >>> verify(Kt(), outcomes=[1, 0, 1, 1], trace=True).predictions
+    [1/2, 3/4, 1/2, 5/8]
+    """
+
+    name = "kt"
+    guarantees = (KT_REGRET, KT_LOG_REGRET)
+    parts = 2
