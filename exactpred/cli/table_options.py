@@ -32,16 +32,16 @@ def _delimiter(context: click.Context, option: click.Parameter, given: str | Non
     return delimiter
 
 
-def _list_option(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
+def list_option(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
     return click.option(flag, metavar=metavar, multiple=True, callback=_names, help=help)
 
 
 _OPTIONS = [
     click.option("--outcome", metavar="COLUMN", help="The column of outcomes. The cells are then forecasts."),
     click.option("--outcomes", metavar="FILE", help="A file of outcomes. The cells are then forecasts."),
-    _list_option("--columns", "A,B", "The experts, whatever their columns hold."),
-    _list_option("--ignore", "A,B", "Columns to leave out."),
-    _list_option("--long", "ROUND,EXPERT,VALUE", "The table has one row for each round and expert."),
+    list_option("--columns", "A,B", "The experts, whatever their columns hold."),
+    list_option("--ignore", "A,B", "Columns to leave out."),
+    list_option("--long", "ROUND,EXPERT,VALUE", "The table has one row for each round and expert."),
     click.option(
         "--where", metavar="COLUMN=VALUE", multiple=True, callback=_conditions, help="Keep only such rows."
     ),

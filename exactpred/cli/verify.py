@@ -6,7 +6,7 @@ import click
 
 from exactpred.cli.options import plot_option, subcommand
 from exactpred.cli.output import Exit, Output
-from exactpred.cli.table_options import table_options
+from exactpred.cli.table_options import list_option, table_options
 
 
 @subcommand(
@@ -22,6 +22,18 @@ from exactpred.cli.table_options import table_options
     "--loss-range", metavar="LO,HI", help="Where the losses lie. Default: [0,1], widened to the data."
 )
 @click.option("--bound", metavar="EXPR", help="Also decide whether the regret is at most this.")
+@click.option(
+    "--against",
+    type=click.Choice(["expert", "convex", "switches"]),
+    default="expert",
+    help="Whose loss the regret in --bound is measured from. Default: the best expert's.",
+)
+@click.option("--convex", is_flag=True, help="Also find the best fixed convex combination of the experts.")
+@click.option(
+    "--switches", type=int, metavar="M", help="Also find the best sequence with at most M switches."
+)
+@list_option("--classes", "A,B", "All that can occur, for learners that need only outcomes.")
+@click.option("--seed", type=int, default=0, metavar="N", help="For a bandit's estimate on a large game.")
 @click.option("--bits", is_flag=True, help="Give log loss, and read --bound, in bits rather than nats.")
 @click.option("--normalise", is_flag=True, help="Divide class probabilities by their total.")
 @table_options

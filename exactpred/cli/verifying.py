@@ -9,18 +9,21 @@ from exactpred.cli.output import Exit, Output
 from exactpred.cli.progress import progress_bar
 from exactpred.errors import InputError, shown
 from exactpred.files.figures import Picture
-from exactpred.files.tables import Layout, Reading, read_table
+from exactpred.files.tables import Layout, Reading, read_outcomes, read_table
 from exactpred.files.verify_json import save_trace, verify_json
 from exactpred.files.verify_report import verify_lines
 from exactpred.files.writing import OutputFile
 from exactpred.game.bits import bound_in_bits, run_in_bits
 from exactpred.game.bounds import bound_of
+from exactpred.game.comparators import checked_switches
+from exactpred.game.comparators.against import check_against
 from exactpred.game.comparison import Comparison
 from exactpred.game.making import make_game
 from exactpred.game.sequence import Game
 from exactpred.game.verdicts import Verdict
 from exactpred.game.verify import verify_game
 from exactpred.losses.base import Loss
+from exactpred.losses.log import Log
 
 _CODES = {
     Verdict.VIOLATED: Exit.VIOLATED,
@@ -39,12 +42,18 @@ class Job:
     loss: str | None = None
     loss_range: str | None = None
     bound: str | None = None
+    against: str = "expert"
+    convex: bool = False
+    switches: int | None = None
+    classes: Sequence[str] | None = None
+    seed: int = 0
     bits: bool = False
     normalise: bool = False
     trace: bool = False
     trace_file: str | None = None
     plot: str | None = None
     title: str | None = None
+    without_experts: bool = False
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> "Job":
@@ -59,6 +68,8 @@ def verify_table(
     # All that can be refused without the table comes first, since the table may take long.
     learners = list(map(load_learner, job.learners))
     loss = load_loss(job.loss)
+    if learners and all(learner.feedback == "outcomes" for learner in learners):
+        job, loss = replace(job, without_experts=job.layout.long is None), loss or Log()
     _check_options(job, loss)
     bound = None if job.bound is None else bound_of(bound_in_bits(job.bound) if job.bits else job.bound)
     inputs = [job.file, job.layout.outcomes, *source_files(*job.learners, job.loss)]
@@ -66,14 +77,26 @@ def verify_table(
     picture = None if job.plot is None else Picture(job.plot, inputs=[*inputs, job.trace_file])
 
     with progress_bar("reading") as progress:
-        reading = read_table(job.file, job.layout, progress=progress)
+        if job.without_experts:
+            reading = read_outcomes(job.file, job.layout)
+        else:
+            reading = read_table(job.file, job.layout, progress=progress)
         game = _game(job, reading, loss)
     runs = []
     for spec, learner in zip(job.learners, learners):
         with progress_bar(shown(spec)) as progress:
             trace = job.trace or trace_file is not None
             digits = output.file_digits if trace_file else output.digits
-            run = verify_game(learner, game, bound=bound, trace=trace, digits=digits, progress=progress)
+            run = verify_game(
+                learner,
+                game,
+                bound=bound,
+                against=job.against,
+                seed=job.seed,
+                trace=trace,
+                digits=digits,
+                progress=progress,
+            )
         runs.append(replace(run_in_bits(run) if job.bits else run, learner=spec.strip()))
     source = job.title or reading.table.places.source
     comparison = Comparison(game=game, runs=runs, source=source, notes=reading.notes, bits=job.bits)
@@ -92,7 +115,8 @@ def verify_table(
 
 
 def _check_options(job: Job, loss: Loss | None) -> None:
-    has_outcomes = job.layout.outcome is not None or job.layout.outcomes is not None
+    check_against(job.against, has_bound=job.bound is not None, switches=checked_switches(job.switches))
+    has_outcomes = job.without_experts or job.layout.outcome is not None or job.layout.outcomes is not None
     if not job.learners:
         raise InputError(
             "there is no learner; name one, as in --learner hedge (`exactpred list` shows them all)"
@@ -110,10 +134,13 @@ def _check_options(job: Job, loss: Loss | None) -> None:
 def _game(job: Job, reading: Reading, loss: Loss | None) -> Game:
     cells: dict[str, Any] = {"losses" if reading.outcomes is None else "forecasts": reading.table}
     return make_game(
-        **cells,
+        **({} if job.without_experts else cells),
         outcomes=reading.outcomes,
         loss=loss,
         loss_range=job.loss_range,
         missing=job.layout.missing,
         normalise=job.normalise,
+        classes=job.classes,
+        switches=job.switches,
+        convex=job.convex or job.against == "convex",
     )

@@ -24,13 +24,26 @@ def verify_json(comparison: Comparison, *, trace: bool) -> dict[str, Any]:
         "notes": list(comparison.notes),
         "expert_losses": comparison.runs[0].expert_losses,
         "runs": [_run_json(run, trace) for run in comparison.runs],
+        **_comparators_json(comparison),
+    }
+
+
+def _comparators_json(comparison: Comparison) -> dict[str, Any]:
+    asked = {"best_sequence": comparison.game.best_sequence, "best_convex": comparison.game.best_convex}
+    return {
+        name: vars(best) | {"loss": comparison.in_unit(best.loss)} for name, best in asked.items() if best
     }
 
 
 def _run_json(run: Run, trace: bool) -> dict[str, Any]:
     fields = ["learner", "parameters", "loss", "regret", "expert_regrets", "mixability_gap", "final_weights"]
     fields += ["pending_predictions", *(["weights", "predictions", "gaps", "losses"] if trace else [])]
-    return {name: getattr(run, name) for name in fields} | {"checks": list(map(check_json, run.checks))}
+    estimate = {"estimate": vars(run.estimate)} if run.estimate else {}
+    return (
+        {name: getattr(run, name) for name in fields}
+        | estimate
+        | {"checks": list(map(check_json, run.checks))}
+    )
 
 
 def check_json(check: Check) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """The text report of `verify`: what was read, who lost what, and each learner's checks."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple
 from fractions import Fraction
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
 from exactpred.arithmetic.real import Real
@@ -25,9 +27,10 @@ def verify_lines(comparison: Comparison, digits: int, *, trace: bool = False) ->
     yield from _what_was_read(comparison, digits)
     yield ""
     yield from _standings(comparison, digits)
+    yield from _comparator_lines(comparison)
     for run in comparison.runs:
         yield ""
-        yield from _run_lines(run, digits)
+        yield from _run_lines(run, digits, comparison.in_unit)
         if trace:
             yield ""
             yield from _trace_lines(run, digits)
@@ -38,7 +41,8 @@ def verify_lines(comparison: Comparison, digits: int, *, trace: bool = False) ->
 def _what_was_read(comparison: Comparison, digits: int) -> Iterator[str]:
     game = comparison.game
     shape = game.shape
-    yield f"{comparison.source}: {counted(game.rounds, 'round')}, {counted(len(game.experts), 'expert')}"
+    experts = counted(len(game.experts), "expert") if game.experts else "outcomes alone"
+    yield f"{comparison.source}: {counted(game.rounds, 'round')}, {experts}"
     facts = [f"Experts: {_some(game.experts, _LISTED_EXPERTS)}"] if game.experts else []
     if game.ignored_columns:
         facts.append(
@@ -59,6 +63,10 @@ def _what_was_read(comparison: Comparison, digits: int) -> Iterator[str]:
         facts.append(
             f"Note: the range was inferred from the data, in hindsight; {remedy} would fix it beforehand"
         )
+    if game.classes_inferred:
+        facts.append(
+            "Note: the classes are those that occur, in hindsight; --classes would fix them beforehand"
+        )
     if game.skipped_rounds:
         facts.append(f"Note: {counted(game.skipped_rounds, 'row')} skipped, in which every expert is asleep")
     if game.pending:
@@ -72,7 +80,10 @@ def _what_was_read(comparison: Comparison, digits: int) -> Iterator[str]:
 def _standings(comparison: Comparison, digits: int) -> Iterator[str]:
     """Everyone in one table, from the least mean loss to the greatest."""
     game = comparison.game
-    entries = [(run.learner, "learner", run.loss, game.rounds) for run in comparison.runs]
+    entries = [(run.learner, "learner", run.loss, game.rounds) for run in comparison.runs if not run.estimate]
+    for name, best in (("best sequence", game.best_sequence), ("best combination", game.best_convex)):
+        if best is not None:
+            entries.append((name, "in hindsight", comparison.in_unit(best.loss), game.rounds))
     if game.experts:
         entries.append(("plain average", "", comparison.in_unit(average_loss(game)), game.rounds))
     totals = comparison.runs[0].expert_losses
@@ -93,6 +104,43 @@ def _standings(comparison: Comparison, digits: int) -> Iterator[str]:
         yield f"  ... and {counted(len(experts) - _LISTED_EXPERTS, 'more expert')}, listed by --json"
 
 
+def _comparator_lines(comparison: Comparison) -> Iterator[str]:
+    game, facts = comparison.game, []
+    if game.best_sequence is not None:
+        stretches, first = [], 1
+        for name, rounds in groupby(game.best_sequence.path):
+            stretches.append(f"{shown(name)} from round {first:,}")
+            first += len(list(rounds))
+        path = _some(stretches, _LISTED_EXPERTS) or "there is none that is always awake and has a finite loss"
+        switches = game.shape.switches
+        facts.append(
+            f"Best sequence, with at most {switches:,} switch{'' if switches == 1 else 'es'}: {path}"
+        )
+    if game.best_convex is not None:
+        used = [(name, weight) for name, weight in zip(game.experts, game.best_convex.weights) if weight > 0]
+        weights = [f"{shown(name)} {weight.text(6)}" for name, weight in used]
+        facts.append(f"Best combination: {_some(weights, _LISTED_EXPERTS)}")
+    if facts:
+        yield ""
+    for fact in facts:
+        yield from wrapped(fact, indent=2)
+
+
+def _regret_facts(run: Run, digits: int, in_unit: Callable[[Real], Real]) -> Iterator[str]:
+    if run.estimate is not None:
+        loss, regret, error, samples, seed = astuple(run.estimate)
+        yield (
+            f"ESTIMATE from {samples:,} random paths (seed {seed}), and no bound: expected loss about "
+            f"{loss:.6g}, regret about {regret:.6g}, standard error {error:.2g}"
+        )
+        return
+    kinds = {"experts": "Regret", "outcomes": "Regret to the best i.i.d. source", "arm": "Expected regret"}
+    yield f"{kinds[run.feedback]}: {run.regret.text(digits)}"
+    for name, best in (("sequence", run.best_sequence), ("combination", run.best_convex)):
+        if best is not None and math.isfinite(float(best.loss)):
+            yield f"Regret to the best {name}: {(run.loss - in_unit(best.loss)).text(digits)}"
+
+
 def _mean(total: Real, rounds: int) -> Real:
     return total.scaled(Fraction(1, rounds))
 
@@ -103,9 +151,9 @@ def _mean_loss(entry: tuple[str, str, Real, int]) -> float:
     return float(total) / rounds if rounds else float("inf")
 
 
-def _run_lines(run: Run, digits: int) -> Iterator[str]:
+def _run_lines(run: Run, digits: int, in_unit: Callable[[Real], Real]) -> Iterator[str]:
     yield shown(run.learner, 200)
-    for fact in _run_facts(run, digits):
+    for fact in _run_facts(run, digits, in_unit):
         yield from wrapped(fact, indent=2)
     if all(check.name == "bound" for check in run.checks):
         yield "  It claims no guarantee."
@@ -121,15 +169,15 @@ def _run_lines(run: Run, digits: int) -> Iterator[str]:
             yield from wrapped(detail, indent=width + 6)
 
 
-def _run_facts(run: Run, digits: int) -> Iterator[str]:
+def _run_facts(run: Run, digits: int, in_unit: Callable[[Real], Real]) -> Iterator[str]:
     if run.parameters:
         used = (f"{name} = {_value_text(value, digits)}" for name, value in run.parameters.items())
         yield f"Parameters: {', '.join(used)}"
+    yield from _regret_facts(run, digits, in_unit)
     regrets = list(map(float, run.expert_regrets))
     best = max(
         (k for k, regret in enumerate(regrets) if regret == regret), key=regrets.__getitem__, default=None
     )
-    yield f"Regret: {run.regret.text(digits)}"
     if run.prior_terms is not None and run.mixability_gap is not None and best is not None:
         parts = (run.expert_regrets[best], run.prior_terms[best], run.mixability_gap)
         regret, prior, gap = (part.text(digits) for part in parts)

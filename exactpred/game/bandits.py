@@ -17,6 +17,7 @@ from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.vectors import Scaled
 from exactpred.errors import InputError, shown
 from exactpred.learners.base import Learner, State
+from exactpred.learners.guarded import guarded
 from exactpred.learners.round import Round
 from exactpred.learners.setting import Setting, Shape
 
@@ -27,7 +28,7 @@ class Drawing(Learner):
     feedback = "arm"
 
     def __init__(self, learner: Learner) -> None:
-        self.learner = learner
+        self.learner = learner = guarded(learner)
         vars(self).update(name=learner.name, guarantees=learner.guarantees)
 
     def __str__(self) -> str:
@@ -62,9 +63,7 @@ class Following(Drawing):
     def __init__(self, learner: Learner, arms: Sequence[int]) -> None:
         super().__init__(learner)
         self.arms = arms
-        vars(self)["guarantees"] = tuple(
-            replace(each, hypotheses=(_one_path,)) for each in learner.guarantees
-        )
+        vars(self)["guarantees"] = tuple(replace(each, hypotheses=(_one_path,)) for each in self.guarantees)
 
     def start(self, ar: Arithmetic, game: Setting) -> State:
         return self.learner.start(ar, game)
@@ -105,6 +104,10 @@ def has_few_paths(shape: Shape) -> bool:
     return shape.rounds is not None and shape.experts ** min(shape.rounds, 64) <= limits.BANDIT_PATHS
 
 
+def too_many_paths(shape: Shape) -> str:
+    return f"{shape.experts:,}^{shape.rounds:,} paths, past the limit of {limits.BANDIT_PATHS:,}"
+
+
 class _Branch(NamedTuple):
     chance: Number
     state: State
@@ -124,8 +127,8 @@ class Averaged(Drawing):
     def parameters(self, shape: Shape) -> Mapping[str, Any]:
         if shape.rounds is not None and not has_few_paths(shape):
             raise InputError(
-                f"its exact expected regret adds up {shape.experts:,}^{shape.rounds:,} paths, past the limit of "
-                f"{limits.BANDIT_PATHS:,}; take fewer experts or rounds. Beyond it, `verify` gives an estimate"
+                f"its exact expectation has {too_many_paths(shape)}; "
+                "take fewer experts or rounds, or let `verify` estimate it"
             )
         if shape.rounds is None:
             raise InputError("its exact expected regret needs the number of rounds; give rounds")
@@ -171,7 +174,7 @@ def _chances(ar: Arithmetic, branch: _Branch) -> Vector:
 
 
 def _negligible_chance(ar: Arithmetic) -> Number | None:
-    """An estimate divides by a chance, and the next chance is exp of that, so rare paths outgrow any number."""
+    """The next chance is exp of one over the last, so the rarest paths outgrow any kind of number."""
     if isinstance(ar, Floats):
         return 1e-12
     return ar.number(Fraction(1, 1 << (7 * ar.bits // 8))) if isinstance(ar, Balls | Mpmath) else None

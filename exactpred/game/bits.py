@@ -1,5 +1,6 @@
 """Log loss in bits. The game is played in nats; a bound is converted on the way in, a run on the way out."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -55,4 +56,9 @@ def run_in_bits(run: Run) -> Run:
         replace(check, lhs=in_bits(check.lhs), rhs=in_bits(check.rhs), slack=in_bits(check.slack))
         for check in run.checks
     ]
+    if run.estimate is not None:
+        floats = {
+            name: getattr(run.estimate, name) / math.log(2) for name in ("loss", "regret", "standard_error")
+        }
+        run = replace(run, estimate=replace(run.estimate, **floats))
     return replace(run, checks=checks, **{name: in_bits(getattr(run, name)) for name in losses})

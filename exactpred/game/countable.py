@@ -1,4 +1,4 @@
-"""Exponential weights on countably many experts. What the unvisited ones could add is enclosed, not ignored."""
+"""Exponential weights on countably many experts. What the unvisited ones could add is enclosed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -197,15 +197,15 @@ class CountableHedge:
         added, rest = ar.sum(weights), self._given("tail", experts[-1])
         if last and added > self._room:
             raise InputError(
-                f"the experts {last + 1:,} to {experts[-1]:,} have more prior weight than `tail` left for them; "
+                f"the experts {last + 1:,} to {experts[-1]:,} weigh more than `tail` left for them; "
                 "tail(m) must be at least the sum of prior(k) over all k > m"
             )
         if experts[-1] == self._most and rest > self._given("tail", self._most // 2) * ar.number(
             1 - _LEAST_FALL
         ):
             raise InputError(
-                f"the tail doesn't shrink: tail({self._most}) is still {self._real(rest).text(4)}, hardly below "
-                f"tail({self._most // 2}). Give a bound that falls to 0, or raise most_experts"
+                f"the tail doesn't shrink: tail({self._most}) is still {self._real(rest).text(4)}, "
+                f"hardly below tail({self._most // 2}). Give a bound that falls to 0, or raise most_experts"
             )
         self._room = ar.minimum(self._room - added, rest) if last else rest
         self._rest, self._visited_prior = rest, self._visited_prior + added

@@ -9,12 +9,11 @@ from random import Random
 from statistics import fmean, stdev
 from typing import Any
 
-from exactpred import limits
 from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.floats import Floats
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, shown
-from exactpred.game.bandits import Following
+from exactpred.game.bandits import Following, too_many_paths
 from exactpred.game.checks import screened
 from exactpred.game.engine import Engine
 from exactpred.game.replay import Progress, Replay
@@ -24,6 +23,7 @@ from exactpred.game.sequence import Game
 from exactpred.game.verdicts import Verdict
 from exactpred.learners.base import Learner
 from exactpred.learners.guarantee import Guarantee
+from exactpred.learners.guarded import guarded
 from exactpred.learners.hedge import Hedge
 
 _ROUNDS_TO_SPEND = 50_000
@@ -43,7 +43,7 @@ def estimated_run(
     """Its `Real`s are only the range that any learner's loss lies in, so that they stay rigorous."""
     if isinstance(seed, bool) or not isinstance(seed, Integral):
         raise InputError(f"seed={shown(seed)}: give a whole number")
-    paths = f"{len(game.experts):,}^{game.rounds:,} paths, past the limit of {limits.BANDIT_PATHS:,}"
+    paths = too_many_paths(game.shape)
     if trace:
         raise InputError(f"{shown(learner)}: its exact weights add up {paths}; leave the trace out")
     arms = [0] * game.rounds
@@ -69,7 +69,8 @@ def estimated_run(
     lowest = min(Fraction(total.lower) for total in expert_losses)
     highest = min(Fraction(total.upper) for total in expert_losses)
     reason = f"the expectation has {paths}, and an estimate gives no verdict"
-    checks = screened(rules, [*(each for each in learner.guarantees if each.listed_if(rules.shape)), *bounds])
+    listed = [each for each in guarded(learner).guarantees if each.listed_if(rules.shape)]
+    checks = screened(rules, [*listed, *bounds])
     return Run(
         learner=str(learner),
         parameters=parameters_as_used(rules),
@@ -77,6 +78,7 @@ def estimated_run(
         loss=loss,
         regret=loss - _between(lowest, highest),
         mixability_gap=None,
+        feedback="arm",
         estimate=estimate,
         checks=[
             check if check.reason else replace(check, verdict=Verdict.UNDECIDED, reason=reason)
@@ -96,7 +98,7 @@ def _between(low: Fraction, high: Fraction) -> Real:
 
 
 def _sampled_loss(rules: Rules, game: Game, arms: list[int], random: Random) -> float:
-    """Along one path, which is written into `arms`. Each round adds its expected loss, to lower the variance."""
+    """Along one path, written into `arms`. Each round adds its expected loss, to lower the variance."""
     with Floats() as ar:
         try:
             engine = Engine(rules, ar)

@@ -166,7 +166,7 @@ class Ledger:
             raise Undecided(f"round {t} was not kept")
         return self.kept[t]
 
-    def restated(self, ar: Exact) -> "Ledger":
+    def restated(self, ar: Exact, *, unanimous: bool = False) -> "Ledger":
         """This ledger of balls in exact forms: each total is an unknown in its ball, or has a closed form."""
         ledger = Ledger(Engine(self.engine.rules, ar))
         for name in ("t", "state", "rate", "loss", "dot_loss", "gap", "_tallies", "_totals"):
@@ -176,16 +176,25 @@ class Ledger:
             ledger.multiply_out(self[OUTCOME_COUNTS])
         if self.engine.rules.telescopes and self._totals is not None and self.gap is not None:
             ledger.telescope()
+        if unanimous and self._totals is not None and not self.engine.learner.chooses_action:
+            ledger._lose_as_the_experts()
         if self.dot_loss is self.loss:
             ledger.dot_loss = ledger.loss
         return ledger
 
     def multiply_out(self, counts: Counts) -> None:
-        """Restates the loss of a whole game with these counts of the outcomes, by the learner's closed form."""
+        """Restates a whole game with these counts of the outcomes, by the learner's closed form."""
         learner: Any = self.engine.learner
         self.t, self.state, self.dot_loss, self.gap = sum(counts), counts, None, None
         self._tallies = {**self._tallies, OUTCOME_COUNTS: counts}
         self.loss = learner.total_loss(self.engine.ar, self.engine.game, counts)
+
+    def _lose_as_the_experts(self) -> None:
+        """Where the experts always agree, so does any mean of them: the regret is exactly 0."""
+        if self.engine.game.shape.sleepers:
+            self._tallies = {**self._tallies, _OWN_LOSS_WHEN_AWAKE: self.expert_losses}
+        else:
+            self.loss = self.expert(0).loss
 
     def telescope(self) -> None:
         """Restates the loss by an identity: the mix losses add up to the mix loss of the totals."""

@@ -12,9 +12,9 @@ from exactpred.game.classes import class_table
 from exactpred.game.comparators import check_comparators, checked_switches
 from exactpred.game.inputs import as_outcomes, as_table
 from exactpred.game.outcomes import class_reader, number_of, read_outcomes
+from exactpred.game.outcomes_alone import game_of_outcomes
 from exactpred.game.scoring import check_cells, loss_totals, scored_game
 from exactpred.game.sequence import Game, as_move
-from exactpred.game.symbols import game_of_outcomes
 from exactpred.game.table import Outcomes, Places, Row, Table
 from exactpred.learners.setting import Shape
 from exactpred.losses.base import Loss, rational_argument

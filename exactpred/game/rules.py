@@ -28,6 +28,7 @@ class Rules:
 
     @classmethod
     def of(cls, learner: Learner, shape: Shape) -> "Rules":
+        learner = learner if isinstance(learner, Drawing) else guarded(learner)
         try:
             if learner.feedback == "arm" and not isinstance(learner, Drawing):
                 learner = Averaged(learner)

@@ -47,8 +47,10 @@ class Run:
     mixability_gap: Any
     """None for a learner that has no mix loss."""
     checks: list[Check]
+    feedback: str = field(default="experts", repr=False)
+    """Under "arm", the losses and weights are expectations."""
     estimate: Estimate | None = None
-    """Only where an expectation is too large to work out. `loss` and `regret` are then just their ranges."""
+    """Only where an expectation has too many paths. `loss` and `regret` are then just their ranges."""
     game: Game = field(repr=False)
     expert_losses: list[Any] = field(repr=False)
     expert_regrets: list[Any] = field(repr=False)
@@ -131,6 +133,7 @@ def run_of(rules: Rules, game: Game, read: Reader, checks: list[Check], *, has_g
         regret=read(lambda ar, ledger: ledger.regret),
         mixability_gap=read(lambda ar, ledger: ledger.gap) if has_gap else None,
         checks=checks,
+        feedback=rules.learner.feedback,
         expert_losses=each_expert(lambda ar, ledger, k: ledger.expert(k).loss),
         expert_regrets=each_expert(lambda ar, ledger, k: ledger.expert(k).regret) if weighs else [],
         prior_terms=each_expert(prior_term_of) if rules.telescopes else None,

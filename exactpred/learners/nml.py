@@ -35,7 +35,8 @@ def shtarkov_sum(*, classes: int, rounds: int) -> Fraction:
         if not isinstance(size, Integral) or not least <= int(size) <= most:
             raise InputError(f"{name}={shown(size)}: give a whole number from {least} to {most:,}")
     value = fmpq(_scaled_sum(int(classes), int(rounds)), fmpz(int(rounds)) ** int(rounds))
-    return Fraction(_Reduced(int(value.p), int(value.q)))
+    reduced: Any = _Reduced(int(value.p), int(value.q))
+    return Fraction(reduced)
 
 
 @Rational.register
@@ -52,7 +53,7 @@ def _scaled_sum(classes: int, n: int) -> fmpz:
     """n^n times Shtarkov's sum. On two classes that sum is `Σ_k n!/((n - k)! n^k)`, for k from 0 to n."""
 
     def split(start: int, stop: int) -> tuple[fmpz, fmpz, fmpz]:
-        """For the ratios (n - k)/n in this range: their tops, their bottoms, and their running products' sum."""
+        """Of the ratios (n - k)/n in this range: the tops, the bottoms, and the running products' sum."""
         if stop - start == 1:
             return fmpz(n - start), fmpz(n), fmpz(n - start)
         middle = (start + stop) // 2
@@ -81,7 +82,7 @@ def _tables(n: int, bits: int | None) -> tuple[list[Any], list[Any]]:
 
 
 def _marginals(counts: Counts, n: int, bits: int | None) -> list[Any]:
-    """For each next outcome, a common multiple of the maximum likelihoods of all the ways to go on to round n.
+    """For each next outcome, a multiple of the maximum likelihoods of all ways to go on to round n.
 
     With `left` rounds after the next, that is the coefficient of z^left in the product over the classes of
     `Σ_j (c + j)^(c + j) z^j / j!`, where c is the class's count.

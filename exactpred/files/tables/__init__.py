@@ -5,6 +5,6 @@ rounds in order (`rounds`, `times`, `outcomes`), then exact numbers (`numbers`).
 """
 
 from exactpred.files.tables.layout import Layout
-from exactpred.files.tables.reading import Reading, read_table
+from exactpred.files.tables.reading import Reading, read_outcomes, read_table
 
-__all__ = ["Layout", "Reading", "read_table"]
+__all__ = ["Layout", "Reading", "read_outcomes", "read_table"]

@@ -25,10 +25,13 @@ def outcome_value(cell: str, numbers: Numbers, sheet: Sheet, line: int) -> str |
 class OutcomeFile:
     """The outcomes of `--outcomes`, with the line and, under `--time`, the time of each."""
 
-    def __init__(self, path: str, layout: Layout, stack: ExitStack) -> None:
-        self.sheet = sheet = Sheet(path, replace(layout, sheet=None), stack, outcomes=True)
+    def __init__(self, path: str, layout: Layout, stack: ExitStack, *, alone: bool = False) -> None:
+        """Unless the file stands `alone`, --sheet is the forecasts', and so is a --where that it lacks."""
+        self.sheet = sheet = Sheet(
+            path, layout if alone else replace(layout, sheet=None), stack, outcomes=True
+        )
         has = set(map(folded, sheet.names))
-        self._where = [(name, value) for name, value in layout.where if folded(name) in has]
+        self._where = [(name, value) for name, value in layout.where if alone or folded(name) in has]
         time = None if layout.time is None else sheet.column(layout.time)
         taken = {time, *(sheet.column(name) for name, _ in self._where)}
         column = self._only_column(taken) if layout.outcome is None else sheet.column(layout.outcome)

@@ -101,6 +101,22 @@ def read_table(
         return Reading(table, Outcomes(results, name, Places(sheet.source, lines)), tuple(sheet.notes))
 
 
+def read_outcomes(path: str, layout: Layout) -> Reading:
+    """Only the column of outcomes, for learners that need no experts. The table is empty."""
+    with ExitStack() as stack:
+        file = OutcomeFile(layout.outcomes or path, layout, stack, alone=layout.outcomes is None)
+        sheet = file.sheet
+        if not file.values:
+            raise InputError(f"{shown(sheet.source, 200)} has a header and no rounds; add one row a round")
+        lines, values = list(file.lines), file.values
+        if layout.time is not None:
+            rows = ((line, (), value or "", time) for line, value, time in zip(lines, values, file.times))
+            ordered = list(_in_time_order(rows, sheet, layout.time, None))
+            lines, values = [row[0] for row in ordered], [row[2] or None for row in ordered]
+        places = Places(sheet.source, lines)
+        return Reading(Table((), (), places), Outcomes(values, file.name, places), tuple(sheet.notes))
+
+
 def _outcomes_apart(apart: OutcomeFile, sheet: Sheet, table: Table, layout: Layout) -> Outcomes:
     if layout.time is None:
         apart.check_lined_up(sheet, len(table))

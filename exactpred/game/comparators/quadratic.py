@@ -10,7 +10,7 @@ from exactpred.game.comparators.enclosure import Enclosure, Factors, errors, fra
 
 
 def least_squares(moves: Iterable[Any], bits: int) -> Enclosure:
-    """For squared and Brier loss. The weights add up to 1, so the combination's error is that of the errors."""
+    """For squared and Brier loss. The weights add up to 1, so they combine the experts' errors too."""
     rows, squared_units = [], []
     for move in moves:
         parts = [(move.forecasts, move.outcome)]
@@ -29,7 +29,7 @@ def least_squares(moves: Iterable[Any], bits: int) -> Enclosure:
 
 
 def tangent_bounds(gram: Any, weights: list[Fraction]) -> tuple[Fraction, Fraction]:
-    """The least of the tangent plane of u'Gu at any `weights`, which is below its least, and its value there."""
+    """The lowest corner of the tangent plane of u'Gu at any `weights`, and the value at those."""
     point = fmpq_mat([[fmpq(weight.numerator, weight.denominator) for weight in weights]])
     halved_gradient = point * gram
     value = (halved_gradient * point.transpose())[0, 0]
