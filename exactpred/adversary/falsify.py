@@ -142,6 +142,7 @@ def _attacked(coverage: Coverage) -> list[str]:
     for experts in dict.fromkeys((coverage.experts[0], coverage.experts[-1])):
         match = coverage.match(experts, coverage.rounds[0])
         match.try_out()
+        coverage.match(experts, coverage.rounds[-1]).check_declarations()
         statements += [goal.statement for goal in match.goals]
     if not statements and coverage.question.bound is None and not coverage.question.learner.claimed:
         raise InputError(

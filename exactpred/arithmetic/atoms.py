@@ -27,7 +27,7 @@ class Kind(Enum):
 class Atom:
     """One real number. An `Exact` arithmetic makes each once, so atoms are compared by identity."""
 
-    __slots__ = ("_balls", "age", "argument", "depth", "kind", "positive")
+    __slots__ = ("_balls", "_exponents", "age", "argument", "depth", "kind", "positive")
 
     def __init__(self, kind: Kind, argument: Any, *, positive: bool, age: int, depth: int) -> None:
         self.kind = kind
@@ -36,6 +36,7 @@ class Atom:
         self.age = age
         self.depth = depth
         self._balls: dict[int, arb] = {}
+        self._exponents: dict[int, arb] = {}
 
     def ball(self) -> arb:
         """An enclosure at FLINT's present precision."""
@@ -43,13 +44,19 @@ class Atom:
             self._balls[ctx.prec] = self._enclose()
         return self._balls[ctx.prec]
 
+    def exponent(self) -> arb:
+        """An enclosure of an EXP's argument. Without the memo, nested exponentials cost exponential time."""
+        if ctx.prec not in self._exponents:
+            self._exponents[ctx.prec] = monomial_ball(self.argument)
+        return self._exponents[ctx.prec]
+
     def _enclose(self) -> arb:
         argument = self.argument
         match self.kind:
             case Kind.WHOLE:
                 return arb(argument)
             case Kind.EXP:
-                return monomial_ball(argument).exp()
+                return self.exponent().exp()
             case Kind.LOG if argument.kind is Kind.SUM:
                 return terms_ball(plus(argument.argument, {(): fmpq(-1)})).log1p()
             case Kind.LOG:
@@ -72,7 +79,7 @@ def monomial_ball(monomial: Monomial) -> arb:
             continue
         exponent = arb(fmpq(power.numerator, power.denominator))
         if atom.kind is Kind.EXP:
-            product *= (exponent * monomial_ball(atom.argument)).exp()
+            product *= (exponent * atom.exponent()).exp()
         else:
             product *= atom.ball() ** exponent
     return product

@@ -18,6 +18,7 @@ from exactpred.errors import Undecided
 
 _PRECISION_LOCK = RLock()  # FLINT's precision is global to the process
 _ZERO = arb(0)
+_HALF = arb(1) / 2
 _ONE = arb(1)
 _MEMO_ENTRIES = 1 << 15
 _MEMO_USES = 5  # a rate that changes with every round is used less often
@@ -254,6 +255,24 @@ class Balls(Arithmetic):
         entries = self.entries(vector)  # those before plus those after: a difference would double the errors
         after = list(accumulate(entries[:0:-1], initial=_ZERO))
         return BallVector(map(add, accumulate(entries[:-1], initial=_ZERO), reversed(after)))
+
+    def above_least(self, vector: Vector) -> Vector:
+        if type(vector) is not BallVector:
+            return super().above_least(vector)
+        least = self.least(vector)  # one of the entries itself, where that is certainly the least
+        return BallVector(
+            [_ZERO if entry is least and type(entry) is arb else entry - least for entry in vector]
+        )
+
+    def centred(self, values: Vector, near: Number) -> tuple[Number, Vector]:
+        if type(values) is not Scaled or type(near) is not arb or not near.rad() < _ONE:
+            return super().centred(values, near)
+        # On the nearest entry, so that the offsets stay exact, and are 0 for all experts who agree with it.
+        mantissa, exponent = map(int, (near * values.scale + _HALF).mid().man_exp())
+        target = mantissa << exponent if exponent >= 0 else mantissa >> -exponent
+        offsets = [top - target for top in values.ints]
+        shift = min(offsets, key=abs)
+        return arb(target + shift) / values.scale, Scaled([x - shift for x in offsets], values.scale)
 
     def heaviest(self, weights: Vector) -> int:
         sizes = weights.ints if type(weights) is Scaled else list(map(arb.mid, weights))

@@ -25,6 +25,9 @@ class Arithmetic:
     here, and overridden only for speed or accuracy. Work with it inside `with arithmetic:`.
     """
 
+    has_symbols = False
+    """Whether `symbol` gives a number."""
+
     def __enter__(self) -> Self:
         return self
 
@@ -164,9 +167,9 @@ class Arithmetic:
             return -self.log(self.entry(vector.probabilities, k))
         return vector[k]
 
-    def full(self, like: Vector, value: int) -> Vector:
-        """A vector as long as `like`, with one whole number throughout."""
-        return Scaled([value] * len(like))
+    def full(self, like: Vector, value: int | Fraction) -> Vector:
+        """A vector as long as `like`, with one rational throughout."""
+        return Scaled([value.numerator] * len(like), value.denominator)
 
     def map(self, function: Callable[..., Number], *vectors: Vector) -> Vector:
         """`function` of each expert's entries."""
@@ -311,6 +314,11 @@ class Arithmetic:
         entries = self.entries(values)
         c = entries[k]
         return c, self.vector(0 if j == k else entry - c for j, entry in enumerate(entries))
+
+    def centred(self, values: Vector, near: Number) -> tuple[Number, Vector]:
+        """A number c that the formula is free to centre on, close to `near`, and the vector `values - c`."""
+        c = self.centre(near)
+        return c, self.map(lambda value: value - c, values)
 
     def heaviest(self, weights: Vector) -> int:
         """An expert to centre on. Any will do; only balls gain from the heaviest."""

@@ -14,12 +14,16 @@ from exactpred.game.ledger import Ledger
 from exactpred.game.replay import Replay
 from exactpred.game.rules import Rules
 from exactpred.game.verdicts import Check, Verdict
-from exactpred.learners.guarantee import Guarantee, regret
+from exactpred.learners.guarantee import Guarantee, against_combinations, regret
 from exactpred.learners.setting import Setting
 
 
 def listed_guarantees(rules: Rules) -> list[Guarantee]:
-    return [guarantee for guarantee in rules.learner.claimed if guarantee.listed_if(rules.shape)]
+    shape = rules.shape
+    listed = [guarantee for guarantee in rules.learner.claimed if guarantee.listed_if(shape)]
+    if shape.convex and shape.gradient and rules.learner.is_built_in:
+        return [against_combinations(each) if each.lhs is regret else each for each in listed]
+    return listed
 
 
 def screened(rules: Rules, guarantees: Sequence[Guarantee]) -> dict[Guarantee, Check]:

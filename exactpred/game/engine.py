@@ -95,7 +95,8 @@ class Engine:
                 losses = loss.of_experts(ar, move.forecasts, outcome)
             round.expert_losses = losses
             if self.game.shape.gradient:
-                losses = ar.above_least(loss.linearised(ar, round.prediction, move.forecasts, outcome))
+                round.tangent = loss.linearised(ar, round.prediction, move.forecasts, outcome)
+                losses = ar.above_least(round.tangent)
             round.losses = losses
             dot = None if self.learner.chooses_action else self._mean(weights, losses)
             own = dot if self._pays_dot_loss else loss.value(ar, round.prediction, outcome)

@@ -86,7 +86,7 @@ class Replay:
             if digits is None or digits < DIGITS
             else bits_for(digits, game.rounds),
             cells=max(1, game.rounds * len(game.experts)),
-            restate=lambda ar, ledger: ledger.restated(ar),
+            restate=lambda ar, ledger: ledger.restated(ar, unanimous=game.is_unanimous),
         )
 
     def real(self, formula: Callable[[Any, Ledger], Number]) -> Real:

@@ -70,6 +70,19 @@ class Game:
         return self.comparators.best_convex() if self.shape.convex else None
 
     @cached_property
+    def is_unanimous(self) -> bool:
+        """Whether in every round all who speak give the same forecast, or on a table of losses lose alike."""
+
+        def rows(move: Move) -> Sequence[Vector]:
+            if move.forecasts is None:
+                return [move.losses]
+            return move.forecasts if self.shape.classes else [move.forecasts]
+
+        return all(
+            type(row) is Scaled and len(set(row.ints)) == 1 for move in self.moves() for row in rows(move)
+        )
+
+    @cached_property
     def rounds_awake(self) -> list[int]:
         if not self.shape.sleepers:
             return [self.rounds] * len(self.experts)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.specs import argument_text
+from exactpred.errors import InputError
 from exactpred.learners import parameters
 from exactpred.learners.guarantee import Guarantee
 from exactpred.learners.round import Round
@@ -84,11 +85,14 @@ class Learner:
         for name, value in vars(self).items():
             if name == "prior":
                 resolved[name] = parameters.prior(shape, value)
-            elif value is None or isinstance(value, bool) or name == "gradient":
-                resolved[name] = value
             elif not name.startswith("_"):
-                resolved[name] = parameters.number(shape, name, value)
+                resolved[name] = value if name == "gradient" else parameters.of_any_kind(shape, name, value)
         return resolved
+
+    @property
+    def claimed(self) -> tuple[Guarantee, ...]:
+        """The guarantees that are claimed with these parameters."""
+        return self.guarantees
 
     @property
     def uses_gradient(self) -> bool:
@@ -122,3 +126,11 @@ class Learner:
 def has_uniform_prior(learner: Learner) -> bool:
     given = getattr(learner, "prior", None)
     return given is None or len(set(parameters.prior(Shape(len(given)), given).ints)) == 1
+
+
+def require_finite(ar: Arithmetic, game: Setting, round: Round) -> None:
+    """For a learner that takes any real losses, without a range."""
+    if game.shape.width is None and ar.is_infinite(ar.greatest(round.losses)):
+        raise InputError(
+            "an expert's loss is infinite, and this learner needs finite ones; use bayes or brier"
+        )

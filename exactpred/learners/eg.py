@@ -20,13 +20,14 @@ def _bound(ar: Arithmetic, game: Setting, expert: Any) -> Number:
 
 EG_REGRET = Guarantee(
     name="eg_regret",
-    statement="regret to u <= KL(u, W)/eta + eta*sum(D_t^2)/8",
+    statement="regret to k <= log(1/W_k)/eta + eta*sum(D_t^2)/8",
     over="experts",
     lhs=regret,
     rhs=_bound,
     hypotheses=(convex_loss,),
     tallies=(SQUARED_SPREADS,),
-    proof="eg_regret",
+    proof=lambda ar, game: game.loss.gradient_proof,
+    proof_covers_gradient=True,
 )
 
 

@@ -10,7 +10,7 @@ from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.errors import InputError
 from exactpred.learners import parameters
 from exactpred.learners.base import Learner
-from exactpred.learners.guarantee import Guarantee, bounded_losses, convex_loss, regret
+from exactpred.learners.guarantee import Guarantee, bounded_losses, convex_loss, regret_to_sequence
 from exactpred.learners.parameters import Given
 from exactpred.learners.round import Round
 from exactpred.learners.setting import Setting, Shape
@@ -34,7 +34,7 @@ def _cost(shape: Shape, share: str, alpha: str = "alpha", m: str = "m") -> str:
 
 
 def _switches(shape: Shape) -> int:
-    return max(0, min(shape.switches or 0, (shape.rounds or 0) - 1))
+    return min(shape.switches, shape.rounds - 1) if shape.switches and shape.rounds else 0
 
 
 def _value(ar: Arithmetic, game: Setting, text: str, m: Any = 0) -> Number:
@@ -45,7 +45,7 @@ def _value(ar: Arithmetic, game: Setting, text: str, m: Any = 0) -> Number:
 def tracking_bound(ar: Arithmetic, game: Setting, m: Any) -> Number:
     """The bound on the regret to a sequence of experts with m switches."""
     cost = _value(ar, game, _cost(game.shape, game.share), m)
-    return ar.ratio(cost, game.eta) + game.eta * game.n * game.B * game.B / 8
+    return ar.ratio(cost, game.eta) + game.eta * game.n * game.hoeffding
 
 
 def _staying_is_likelier(ar: Arithmetic, game: Setting) -> str | None:
@@ -58,10 +58,11 @@ def _staying_is_likelier(ar: Arithmetic, game: Setting) -> str | None:
 FIXED_SHARE_REGRET = Guarantee(
     name="fixed_share_regret",
     statement="regret to m switches <= (log(K) + m*log(1/switch) + (n-1-m)*log(1/stay))/eta + eta*n*B^2/8",
-    lhs=regret,
-    rhs=lambda ar, game, ledger: tracking_bound(ar, game, 0),
+    lhs=regret_to_sequence,
+    rhs=lambda ar, game, ledger: tracking_bound(ar, game, _switches(game.shape)),
     hypotheses=(bounded_losses, convex_loss, _staying_is_likelier),
     proof="fixed_share_regret",
+    with_sleepers=True,
 )
 
 
@@ -69,7 +70,7 @@ FIXED_SHARE_REGRET = Guarantee(
 class FixedShare(Learner):
     """Exponential weights that never give up on an expert (Herbster and Warmuth, 1998).
 
-    Rule:       after Hedge's update, each expert hands the share alpha of its weight to all, or to the others.
+    Rule:       after Hedge's update, each expert hands the share alpha of its weight to all, or the others.
     Guarantee:  for losses in [0, 1], regret to a sequence of experts with m switches <= C/eta + eta*n/8, with
                 C = log(K) + m*log(1/switch) + (n-1-m)*log(1/stay), for the shares that one expert hands
                 to one other and keeps.

@@ -4,7 +4,7 @@ AdaHedge and FlipFlop both play them, with a delta that adds up their own mixabi
 """
 
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
-from exactpred.errors import InputError
+from exactpred.learners.base import require_finite
 from exactpred.learners.round import Round
 from exactpred.learners.setting import Setting
 
@@ -17,9 +17,9 @@ def weights_at(ar: Arithmetic, game: Setting, delta: Number, totals: Vector) -> 
 
 def grown(ar: Arithmetic, game: Setting, delta: Number, totals: Vector, later: Vector) -> Number:
     """Delta plus the gap of the round that takes the experts' losses from `totals` to `later`."""
-    behind, later_behind = ar.above_least(totals), ar.above_least(later)
 
     def at_a_finite_rate() -> Number:
+        behind, later_behind = ar.above_least(totals), ar.above_least(later)
         log_experts = ar.log(game.K)
         fallen_back = ar.subtract(later_behind, behind)
 
@@ -31,16 +31,19 @@ def grown(ar: Arithmetic, game: Setting, delta: Number, totals: Vector, later: V
 
         return ar.narrow(plus_gap, delta)
 
-    # At an infinite rate the mix loss is the rise in the least total, so the gap is how far the leaders
-    # have fallen behind. Put so, it is exactly 0 in balls too when they haven't.
-    return ar.choose(delta, at_a_finite_rate, lambda: delta + ar.mean(ar.leaders(totals), later_behind))
+    return ar.choose(delta, at_a_finite_rate, lambda: delta + leaders_gap(ar, totals, later))
+
+
+def leaders_gap(ar: Arithmetic, totals: Vector, later: Vector) -> Number:
+    """The gap at an infinite rate, where the mix loss is the rise in the least total.
+
+    That is how far the leaders have fallen behind. Put so, it is exactly 0 in balls too when they haven't.
+    """
+    return ar.mean(ar.leaders(totals), ar.above_least(later))
 
 
 def totals_after(ar: Arithmetic, game: Setting, totals: Vector, round: Round) -> Vector:
-    if game.shape.width is None and ar.is_infinite(ar.greatest(round.losses)):
-        raise InputError(
-            "an expert's loss is infinite, which leaves no learning rate; use bayes, or brier loss"
-        )
+    require_finite(ar, game, round)
     return ar.add(totals, round.losses)
 
 

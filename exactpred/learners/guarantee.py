@@ -1,7 +1,7 @@
 """A guarantee is data: checks, searches, the oracle, the proofs and the manual all read this one object."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from exactpred.arithmetic.protocol import Arithmetic, Number
@@ -37,6 +37,7 @@ class Guarantee:
     tallies: tuple[Tally, ...] = ()
     proof: str | Callable[[Arithmetic, Setting], str | None] | None = None
     """The claim in `proofs` that establishes it, if any; a function, where that depends on the game."""
+    proof_covers_gradient: bool = False
     with_sleepers: bool = False
     listed_if: Callable[[Shape], bool] = lambda shape: True
     """Whether it concerns this kind of game at all. If not, a report leaves it out."""
@@ -67,8 +68,29 @@ def prior_term(ar: Arithmetic, weight: Number, eta: Number) -> Number:
 
 
 def bounded_losses(ar: Arithmetic, game: Setting) -> str | None:
-    return "the losses are unbounded; --loss-range would bound them" if game.shape.width is None else None
+    if game.shape.width is not None:
+        return None
+    if game.shape.gradient:
+        return "the loss's gradient is unbounded"
+    return "the losses are unbounded; --loss-range would bound them"
 
 
 def convex_loss(ar: Arithmetic, game: Setting) -> str | None:
     return None if game.loss is None or game.loss.convex else f"{game.loss} is not known to be convex"
+
+
+def against_combinations(guarantee: Guarantee) -> Guarantee:
+    """A bound on the regret in pseudo-losses, as a bound on the regret to every convex combination.
+
+    By convexity the regret to a combination is at most a mean of those regrets, so at most the greatest.
+    """
+
+    def greatest(ar: Arithmetic, game: Setting, ledger: Any) -> Number:
+        if guarantee.over == "game":
+            return guarantee.rhs(ar, game, ledger)
+        return ar.greatest(ar.vector(guarantee.rhs(ar, game, ledger.expert(k)) for k in range(game.K)))
+
+    bound = guarantee.statement.partition("<= ")[2]
+    worst = "" if guarantee.over == "game" else ", at the k that makes it greatest"
+    statement = f"regret to the best combination <= {bound}{worst}"
+    return replace(guarantee, statement=statement, over="game", lhs=regret_to_combination, rhs=greatest)

@@ -28,11 +28,17 @@ def formula(shape: Shape, name: str, given: Given, variables: Sequence[str] = VA
     if "B" in expression.variables and shape.width is None:
         raise InputError(
             f"{name}={shown(expression)} needs the width B of the loss range, which is infinite here; "
-            f"give {name} as a number, or bound the losses with --loss-range LO,HI"
+            f"give {name} as a number, or {how_to_bound(shape)}"
         )
     if "n" in expression.variables and shape.rounds is None:
         raise InputError(f"{name}={shown(expression)} needs the number of rounds; give rounds, or {name}")
     return expression
+
+
+def how_to_bound(shape: Shape) -> str:
+    if shape.gradient:
+        return "use a loss whose gradient is bounded, such as squared or brier"
+    return "bound the losses with --loss-range LO,HI"
 
 
 def value_of(shape: Shape, expression: Expression) -> Real:
@@ -84,6 +90,15 @@ def schedule(shape: Shape, name: str, given: Given, *, default: Given) -> Schedu
     return Schedule(name, ZERO if given is None and _is_degenerate(shape, expression) else expression)
 
 
+def of_any_kind(shape: Shape, name: str, given: Given) -> Any:
+    """A flag or a word as it is; a formula in t as a schedule; and anything else as a number."""
+    is_word = isinstance(given, str) and given.isidentifier() and given not in (*VARIABLES, "t", "e", "pi")
+    if given is None or isinstance(given, bool) or is_word:
+        return given
+    varying = schedule(shape, name, given, default=None)
+    return varying if "t" in varying.expression.variables else number(shape, name, given)
+
+
 def _is_degenerate(shape: Shape, tuned: Expression) -> bool:
     return ("B" in tuned.variables and shape.width == 0) or ("n" in tuned.variables and shape.rounds == 0)
 
@@ -103,10 +118,18 @@ def prior(shape: Shape, given: Given) -> Scaled:
     return Scaled(ints, sum(ints))
 
 
+class Choice(str):
+    """A parameter that is one of a few words. The oracle tries the others."""
+
+    among: tuple[str, ...]
+
+
 def one_of(name: str, given: Given, *choices: str) -> str:
     if not isinstance(given, str) or given.lower() not in choices:
         raise InputError(f"{name}={shown(given)} is not a choice; write {' or '.join(choices)}")
-    return given.lower()
+    choice = Choice(given.lower())
+    choice.among = choices
+    return choice
 
 
 def flag(name: str, given: Given) -> bool:

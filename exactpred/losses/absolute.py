@@ -13,6 +13,7 @@ class Absolute(IntervalLoss):
     """`abs(y - a)` for y and a in [lo, hi]. It is not mixable at any rate."""
 
     name = "absolute"
+    gradient_proof = "eg_regret"
 
     lo: Any = None
     hi: Any = None
@@ -32,8 +33,14 @@ class Absolute(IntervalLoss):
         return weighted_quantile(ar, weights, forecasts, Fraction(1, 2))
 
     def linearised(self, ar: Arithmetic, action: Number, forecasts: Vector, outcome: Number) -> Vector:
-        slope = ar.choose(action - outcome, 1, 0) - ar.choose(outcome - action, 1, 0)
-        return ar.times(ar.full(forecasts, slope), forecasts)
+        return ar.times(ar.full(forecasts, kinked_slope(ar, action - outcome)), forecasts)
+
+
+def kinked_slope(
+    ar: Arithmetic, excess: Number, below: Fraction | int = -1, above: Fraction | int = 1
+) -> Any:
+    """The slope of a loss with a kink at the outcome, at an action `excess` above it. It is 0 at the kink."""
+    return ar.choose(excess, above, 0) + ar.choose(-excess, below, 0)
 
 
 def weighted_quantile(ar: Arithmetic, weights: Vector, values: Vector, level: Fraction) -> Number:

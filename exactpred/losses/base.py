@@ -28,8 +28,19 @@ class Loss:
     over_classes: ClassVar[bool] = False
     convex: ClassVar[bool] = True
     exp_concavity_proof: ClassVar[str | None] = None
+    gradient_proof: ClassVar[str | None] = None
     randomised: ClassVar[bool] = False
     """Whether a distribution stands for an action drawn from it, so that the loss is an expectation."""
+    outcomes: ClassVar[tuple[Any, ...] | None] = None
+    """The only outcomes that can be scored, if they are few."""
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
+
+    @property
+    def is_built_in(self) -> bool:
+        return type(self).__module__.startswith("exactpred.")
 
     def __str__(self) -> str:
         given = [getattr(self, field.name) for field in fields(self)]
@@ -60,12 +71,20 @@ class Loss:
 
     def outcome_problem(self, outcome: Fraction) -> str | None:
         """Why a numeric outcome within the domain can't be scored, if it can't."""
-        return None
+        if self.outcomes is None or outcome in self.outcomes:
+            return None
+        allowed = " or ".join(map(argument_text, self.outcomes))
+        return f"{shown(plain_text(outcome))} is not an outcome of {shown(self)}; write {allowed}"
 
     @property
     def mixability(self) -> Any:
         """The largest eta at which `substitute` has a gap of at most 0: a number or an expression."""
         return 0
+
+    @property
+    def mixability_at_most(self) -> Any:
+        """Where the constant is only enclosed, `mixability` is the lower end and this the upper."""
+        return self.mixability
 
     def mixability_proof(self, ar: Arithmetic, eta: Number) -> str | None:
         """The claim in `proofs` that bounds the gap of `substitute` at this rate, if there is one."""
@@ -73,7 +92,7 @@ class Loss:
 
     @property
     def exp_concavity(self) -> Any:
-        """The largest eta at which the weighted mean has a gap of at most 0."""
+        """The largest eta at which the weighted mean has a gap of at most 0; None if it is not known."""
         return 0
 
     @property
@@ -112,7 +131,7 @@ class IntervalLoss(Loss):
     def __post_init__(self) -> None:
         if (self.lo is None) != (self.hi is None):
             raise InputError(
-                f"{self.name} has one end of its range; give both, as in {self.name}(0,1), or none"
+                f"{self.name} has one end of its range; give both, as in {self.example}, or none"
             )
         if self.lo is not None:
             for end in ("lo", "hi"):
@@ -127,13 +146,23 @@ class IntervalLoss(Loss):
         return None if self.lo is None else (self.lo, self.hi)
 
     @property
+    def example(self) -> str:
+        return f"{self.name}(0,1)"
+
+    @property
     def width(self) -> Fraction:
         if self.lo is None:
-            raise InputError(f"{self} has no data to take its range from; give one, as in {self.name}(0,1)")
+            raise InputError(f"{self} has no data to take its range from; give one, as in {self.example}")
         return self.hi - self.lo  # type: ignore[no-any-return]
 
     def fitted(self, least: Fraction, greatest: Fraction) -> Self:
         return replace(self, lo=least, hi=greatest) if self.lo is None else self  # type: ignore[call-arg]
+
+
+def tangent(ar: Arithmetic, slope: Number, action: Number, forecasts: Vector) -> Vector:
+    """The slope times each forecast's distance from a point near the action, which magnifies errors least."""
+    _, offsets = ar.centred(forecasts, action)
+    return ar.map(lambda offset: slope * offset, offsets)
 
 
 def rational_argument(owner: str, name: str, value: Any) -> Fraction:

@@ -8,7 +8,7 @@ from itertools import accumulate
 from operator import add
 
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
-from exactpred.losses.base import Action, Forecasts, Loss
+from exactpred.losses.base import Action, Forecasts, Loss, tangent
 from exactpred.losses.mixing import centred_mix_loss, mix_loss
 
 
@@ -68,8 +68,8 @@ class Brier(Loss):
         return self.mean(ar, weights, forecasts)
 
     def linearised(self, ar: Arithmetic, action: Action, forecasts: Forecasts, outcome: int) -> Vector:
-        parts = [(2 * (p - int(o == outcome)), ar.centre(p)) for o, p in enumerate(action)]
-        return ar.map(lambda *ps: reduce(add, [g * (p - c) for (g, c), p in zip(parts, ps)]), *forecasts)
+        parts = [tangent(ar, 2 * (p - int(o == outcome)), p, forecasts[o]) for o, p in enumerate(action)]
+        return reduce(ar.add, parts)
 
 
 def _level(ar: Arithmetic, base: Number, count: int, values: Sequence[Number]) -> Number:

@@ -6,7 +6,7 @@ from operator import add
 
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.vectors import LogLosses
-from exactpred.losses.base import Action, Forecasts, Loss
+from exactpred.losses.base import Action, Forecasts, Loss, tangent
 from exactpred.losses.mixing import centred_mix_loss, mix_loss
 
 
@@ -61,5 +61,4 @@ class Log(Loss):
         return self.mean(ar, weights, forecasts)
 
     def linearised(self, ar: Arithmetic, action: Action, forecasts: Forecasts, outcome: int) -> Vector:
-        slope, c = ar.divide(-1, action[outcome]), ar.centre(action[outcome])
-        return ar.map(lambda p: slope * (p - c), forecasts[outcome])
+        return tangent(ar, ar.divide(-1, action[outcome]), action[outcome], forecasts[outcome])

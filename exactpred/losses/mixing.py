@@ -24,5 +24,5 @@ def centred_dot_gap(ar: Arithmetic, eta: Number, weights: Vector, losses: Vector
 
 def centred_mean(ar: Arithmetic, weights: Vector, values: Vector) -> Number:
     """The weighted mean, in a form in which the weights' errors cancel rather than add up."""
-    c = ar.centre(ar.mean(weights, values))
-    return c + ar.mean(weights, ar.map(lambda value: value - c, values))
+    c, offsets = ar.centred(values, ar.mean(weights, values))
+    return c + ar.mean(weights, offsets)

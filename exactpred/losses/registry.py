@@ -5,8 +5,12 @@ from exactpred.errors import InputError, shown, unknown_name
 from exactpred.losses.absolute import Absolute
 from exactpred.losses.base import Loss
 from exactpred.losses.brier import Brier
+from exactpred.losses.expr import Expr
+from exactpred.losses.guarded import guarded
 from exactpred.losses.log import Log
 from exactpred.losses.matrix import Matrix, ZeroOne
+from exactpred.losses.percentage import Percentage
+from exactpred.losses.pinball import Pinball
 from exactpred.losses.squared import Squared
 
 LOSSES: dict[str, type[Loss]] = {
@@ -17,7 +21,10 @@ LOSSES: dict[str, type[Loss]] = {
         Absolute,
         Squared,
         Brier,
+        Pinball,
+        Percentage,
         Matrix,
+        Expr,
     )
 }
 
@@ -25,7 +32,7 @@ LOSSES: dict[str, type[Loss]] = {
 def loss_of(value: Loss | str) -> Loss:
     """A loss, from itself or from a spec such as `squared(-1,1)`. This never loads a user's code."""
     if isinstance(value, Loss):
-        return value
+        return guarded(value)
     if not isinstance(value, str):
         raise InputError(f'loss={shown(value)} is not a loss; give one such as Squared(0, 1) or "log"')
     spec = Spec.parse(value)

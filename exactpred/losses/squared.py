@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
-from exactpred.losses.base import IntervalLoss
+from exactpred.losses.base import IntervalLoss, tangent
 from exactpred.losses.mixing import centred_mix_loss, mix_loss
 
 
@@ -14,6 +14,7 @@ class Squared(IntervalLoss):
     """`(y - a)²` for y and a in [lo, hi]. Without them, the range is that of the data."""
 
     name = "squared"
+    gradient_proof = "eg_regret"
     exp_concavity_proof = "squared_loss_exp_concave"
 
     lo: Any = None
@@ -69,5 +70,4 @@ class Squared(IntervalLoss):
         return ar.mean(weights, forecasts)
 
     def linearised(self, ar: Arithmetic, action: Number, forecasts: Vector, outcome: Number) -> Vector:
-        slope, c = 2 * (action - outcome), ar.centre(action)
-        return ar.map(lambda forecast: slope * (forecast - c), forecasts)
+        return tangent(ar, 2 * (action - outcome), action, forecasts)

@@ -1,0 +1,126 @@
+"""FlipFlop."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.learners import parameters
+from exactpred.learners.base import Learner
+from exactpred.learners.gap_rate import grown, leaders_gap, mix_loss_at, totals_after, weights_at
+from exactpred.learners.guarantee import Guarantee, Tally, convex_loss, regret
+from exactpred.learners.parameters import Given
+from exactpred.learners.round import Round
+from exactpred.learners.setting import Setting, Shape
+from exactpred.learners.tallies import LARGEST_SPREAD, SPREADS, ease
+
+
+class Regimes(NamedTuple):
+    totals: Vector
+    flip_gap: Number
+    flop_gap: Number
+    flopping: Number
+    """1 in the regime flop, and 0 in flip."""
+
+    @property
+    def delta(self) -> Number:
+        """The rate is `log(K)/delta`."""
+        return self.flopping * self.flop_gap
+
+
+LEADERS_REGRET = Tally(
+    lambda ar, game, total, round: total + leaders_gap(ar, round.state.totals, round.next_state.totals)
+)
+"""The regret, in dot loss, of following the leaders throughout."""
+
+
+def _c0(game: Setting) -> Number:
+    return game.phi / (game.phi - 1) + 2
+
+
+def _worst_case_bound(ar: Arithmetic, game: Setting, ledger: Any) -> Number:
+    c1, log_experts, spread = _c0(game) + game.phi / game.alpha, ar.log(game.K), ledger[LARGEST_SPREAD]
+    constant = c1 * ((3 * c1 + 2) * log_experts / 3 + ar.sqrt(log_experts) + 1) + 1
+    return c1 * ar.sqrt(spread * ease(ar, ledger) * log_experts) + spread * constant
+
+
+FLIPFLOP_GAPS = Guarantee(
+    name="flipflop_gaps",
+    statement="regret <= c0*Dflop + Dflip, where c0 = phi/(phi - 1) + 2",
+    lhs=regret,
+    rhs=lambda ar, game, ledger: _c0(game) * ledger.state.flop_gap + ledger.state.flip_gap,
+    hypotheses=(convex_loss,),
+)
+FLIPFLOP_FTL = Guarantee(
+    name="flipflop_ftl",
+    statement="regret <= (alpha*c0 + 1)*(the regret of ftl) + c0*S",
+    lhs=regret,
+    rhs=lambda ar, game, ledger: (
+        (game.alpha * _c0(game) + 1) * ledger[LEADERS_REGRET] + _c0(game) * ledger[LARGEST_SPREAD]
+    ),
+    hypotheses=(convex_loss,),
+    tallies=(LEADERS_REGRET, LARGEST_SPREAD),
+)
+FLIPFLOP_REGRET = Guarantee(
+    name="flipflop_regret",
+    statement="regret <= c1*sqrt(S*Q*log(K)) + c1*S*((c1 + 2/3)*log(K) + sqrt(log(K)) + 1) + S, "
+    "where c1 = c0 + phi/alpha",
+    lhs=regret,
+    rhs=_worst_case_bound,
+    hypotheses=(convex_loss,),
+    tallies=(SPREADS, LARGEST_SPREAD),
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FlipFlop(Learner):
+    """Follows the leader for as long as that pays (de Rooij, van Erven, Grünwald and Koolen, 2014).
+
+    Rule:       flip follows the leaders, and flop is AdaHedge on its own gaps. Each adds up its gaps: flip is
+                left when Dflip > phi/alpha * Dflop, and flop when Dflop > alpha * Dflip.
+    Guarantee:  regret within a constant factor both of follow the leader's and of AdaHedge's bound.
+
+    >>> from exactpred import verify
+    >>> verify(FlipFlop(), losses=[[1, 0]] * 10).regret
+    1/2
+    """
+
+    name = "flipflop"
+    guarantees = (FLIPFLOP_GAPS, FLIPFLOP_FTL, FLIPFLOP_REGRET)
+
+    phi: Given = "2.37"
+    alpha: Given = "1.243"
+    gradient: Given = False
+
+    def parameters(self, shape: Shape) -> Mapping[str, Any]:
+        return {
+            "phi": parameters.number(shape, "phi", self.phi, above=1),
+            "alpha": parameters.number(shape, "alpha", self.alpha, above=0),
+        }
+
+    def start(self, ar: Arithmetic, game: Setting) -> Regimes:
+        return Regimes(ar.full(game.prior, 0), ar.number(0), ar.number(0), ar.number(0))
+
+    def weights(self, ar: Arithmetic, game: Setting, state: Regimes, round: Round) -> Vector:
+        return weights_at(ar, game, state.delta, state.totals)
+
+    def mix_loss(self, ar: Arithmetic, game: Setting, state: Regimes, round: Round) -> Number:
+        return mix_loss_at(ar, game, state.delta, state.totals, round)
+
+    def update(self, ar: Arithmetic, game: Setting, state: Regimes, round: Round) -> Regimes:
+        totals, flip_gap, flop_gap, flopping = state
+        later = totals_after(ar, game, totals, round)
+
+        def after_flip() -> Regimes:
+            gap = flip_gap + leaders_gap(ar, totals, later)
+            return Regimes(later, gap, flop_gap, ar.choose(game.alpha * gap - game.phi * flop_gap, 1, 0))
+
+        def after_flop() -> Regimes:
+            gap = grown(ar, game, flop_gap, totals, later)
+            return Regimes(later, flip_gap, gap, ar.choose(gap - game.alpha * flip_gap, 0, 1))
+
+        return Regimes(*ar.choose(flopping, after_flop, after_flip))
+
+    @property
+    def symmetric(self) -> bool:
+        return self.is_built_in

@@ -1,0 +1,85 @@
+"""ML-Poly."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.learners import parameters
+from exactpred.learners.guarantee import Guarantee
+from exactpred.learners.parameters import Given
+from exactpred.learners.round import Round
+from exactpred.learners.second_order import (
+    SecondOrder,
+    guarantee,
+    plus_squares,
+    require_range,
+    round_regrets,
+    unit_regrets,
+)
+from exactpred.learners.setting import Setting, Shape
+
+
+class Record(NamedTuple):
+    regrets: Vector
+    variances: Vector
+    floor: Number
+    """What is added to each variance: 1, or in opera's rule the largest squared regret so far."""
+
+
+def _bound(ar: Arithmetic, game: Setting, expert: Any) -> Number:
+    return ar.sqrt(game.K * (1 + ar.log(1 + game.n)) * (1 + expert.of(expert.ledger.state.variances)))
+
+
+ML_POLY_REGRET = guarantee("ml_poly_regret", "sqrt(K*(1 + log(1 + n))*(1 + V_k))", _bound)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MlPoly(SecondOrder):
+    """Polynomial weights with a rate for each expert (Gaillard, Stoltz and van Erven, 2014).
+
+    Rule:       w[k] is proportional to max(R[k], 0)/(1 + V[k]), and uniform if no R[k] is positive.
+                variant=opera is the R package's rule: it needs no range, and the 1 is the largest r² so far.
+    Guarantee:  for losses in [0, 1], regret to k <= sqrt(K*(1 + log(1 + n))*(1 + V[k])). None for opera's.
+
+    >>> from exactpred import verify
+    >>> verify(MlPoly(), losses=[[1, 0], [0, 1]]).final_weights
+    [5/14, 9/14]
+    """
+
+    name = "ml_poly"
+    guarantees = (ML_POLY_REGRET,)
+
+    variant: Given = "paper"
+    gradient: Given = False
+
+    @property
+    def claimed(self) -> tuple[Guarantee, ...]:
+        return () if str(self.variant).lower() == "opera" else self.guarantees
+
+    def parameters(self, shape: Shape) -> Mapping[str, Any]:
+        variant = parameters.one_of("variant", self.variant, "paper", "opera")
+        if variant == "paper":
+            require_range(shape)
+        return {"variant": variant}
+
+    def start(self, ar: Arithmetic, game: Setting) -> Record:
+        return Record(ar.full(game.prior, 0), ar.full(game.prior, 0), ar.number(int(game.variant == "paper")))
+
+    def weights(self, ar: Arithmetic, game: Setting, state: Record, round: Round) -> Vector:
+        def weight(regret: Number, variance: Number) -> Number:
+            return ar.maximum(regret, 0) / (state.floor + variance)
+
+        return ar.choose(
+            ar.greatest(state.regrets),
+            lambda: ar.map(weight, state.regrets, state.variances),
+            lambda: game.prior,
+        )
+
+    def update(self, ar: Arithmetic, game: Setting, state: Record, round: Round) -> Record:
+        if game.variant == "paper":
+            regrets, floor = unit_regrets(ar, game, round), state.floor
+        else:
+            regrets = round_regrets(ar, game, round)
+            floor = ar.maximum(state.floor, ar.greatest(ar.times(regrets, regrets)))
+        return Record(ar.add(state.regrets, regrets), plus_squares(ar, state.variances, regrets), floor)
