@@ -11,7 +11,6 @@ from exactpred.game.history import Moment, history
 from exactpred.game.run import Run
 from exactpred.game.verdicts import Check, Verdict
 from exactpred.learners.base import Learner
-from exactpred.learners.guarantee import regret
 
 _NAMED_EXPERTS = 7
 _EXPERT_COLOURS = ["#4477aa", "#ee7733", "#228833", "#aa3377", "#66ccee", "#ccbb44", "#ee6677"]
@@ -31,12 +30,12 @@ def draw_comparison(picture: Picture, comparison: Comparison, learners: Sequence
         size = f"{counted(game.rounds, 'round')}, {counted(len(game.experts), 'expert')}"
         figure.suptitle(f"{label(comparison.source, 60)}: {size}", x=0.01, ha="left", fontweight="bold")
         scale = 1 / math.log(2) if comparison.bits else 1
-        for index, (run, learner, moments) in enumerate(zip(comparison.runs, learners, histories)):
-            style = {"color": "black" if len(learners) == 1 else f"C{index}", "label": label(run.learner)}
+        for index, (run, moments) in enumerate(zip(comparison.runs, histories)):
+            style = {"color": "black" if len(learners) == 1 else f"C{index}", "label": label(run.learner, 36)}
             rounds = [0, *(moment.t for moment in moments)]
             regrets = [0, *(scale * moment.regret for moment in moments)]
             panels[0].plot(rounds, regrets, **style)
-            for check in _regret_bounds(run, learner):
+            for check in _regret_bounds(run):
                 _draw_bound(panels[0], check, regrets, style["color"])
             if run.mixability_gap is not None:
                 panels[1].plot(rounds, [0, *(scale * (moment.gap or 0) for moment in moments)], **style)
@@ -53,15 +52,17 @@ def draw_comparison(picture: Picture, comparison: Comparison, learners: Sequence
         panels[-1].xaxis.get_major_locator().set_params(integer=True)
 
 
-def _regret_bounds(run: Run, learner: Learner) -> list[Check]:
-    """The least of the learner's bounds that don't just restate its gap, and the user's."""
-    names = {guarantee.name for guarantee in learner.guarantees if guarantee.lhs is regret}
-    applied = [
-        check for check in run.checks if check.verdict is not Verdict.NOT_APPLICABLE and check.rhs is not None
+def _regret_bounds(run: Run) -> list[Check]:
+    """Of the bounds on the regret that is drawn: the user's, and the least that doesn't restate the gap."""
+    drawn = [
+        check
+        for check in run.checks
+        if check.verdict is not Verdict.NOT_APPLICABLE and check.lhs is not None and check.rhs is not None
+        if "regret" in check.statement.partition("<=")[0] and check.lhs.text(12) == run.regret.text(12)
     ]
-    own = [check for check in applied if check.name in names]
-    least = sorted(own, key=lambda check: ("Delta" in check.statement, float(check.rhs or 0)))
-    return least[:1] + [check for check in applied if check.name == "bound"]
+    own = [check for check in drawn if check.name != "bound"]
+    own.sort(key=lambda check: ("Delta" in check.statement, float(check.rhs or 0)))
+    return own[:1] + [check for check in drawn if check.name == "bound"]
 
 
 def _draw_bound(panel: Any, check: Check, regrets: Sequence[float], colour: str) -> None:

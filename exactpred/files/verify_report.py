@@ -18,7 +18,7 @@ from exactpred.game.verdicts import Check, Verdict
 from exactpred.game.verify import average_loss
 
 _LISTED_EXPERTS = 100
-_LISTED_ITEMS = 6
+_LISTED_ITEMS = 4
 _WEIGHT_DIGITS = 4
 _RELATIONS = {Verdict.HOLDS: "<", Verdict.TIGHT: "=", Verdict.VIOLATED: ">", Verdict.UNDECIDED: "against"}
 
@@ -43,7 +43,7 @@ def _what_was_read(comparison: Comparison, digits: int) -> Iterator[str]:
     shape = game.shape
     experts = counted(len(game.experts), "expert") if game.experts else "outcomes alone"
     yield f"{comparison.source}: {counted(game.rounds, 'round')}, {experts}"
-    facts = [f"Experts: {_some(game.experts, _LISTED_EXPERTS)}"] if game.experts else []
+    facts = [f"Experts: {_some(game.experts, 2 * _LISTED_ITEMS)}"] if game.experts else []
     if game.ignored_columns:
         facts.append(
             f"Left out: {_some([name or '(no name)' for name in game.ignored_columns], _LISTED_EXPERTS)}"

@@ -196,3 +196,20 @@ def test_list_shows_the_registries(cli):
     assert [entry["name"] for entry in report["learners"]] == list(LEARNERS)
     assert [entry["name"] for entry in report["losses"]] == list(LOSSES)
     assert "hedge_regret" in cli("list").out
+
+
+NEEDED = {"fixed_share": "(eta=1, alpha=1/8)"}
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_every_learner_can_be_reported_saved_and_drawn(verify, name, monkeypatch):
+    pytest.importorskip("matplotlib")
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)  # the slow part
+    words = ["--learner", name + NEEDED.get(name, ""), "--trace", "--output", "trace.csv", "--plot", "p.svg"]
+    if name == "minimax":
+        answer = verify(LOSS_TABLE, *words)
+    else:
+        loss = "log" if name == "bayes" or LEARNERS[name].feedback == "outcomes" else "squared(0,1)"
+        answer = verify(RAIN + "3,1,0,\n", *words, "--outcome", "y", "--loss", loss)
+    assert answer.code == 0, answer.err
+    assert len(Path("trace.csv").read_text().splitlines()) >= 3
