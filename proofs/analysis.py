@@ -41,10 +41,11 @@ __all__ = [
     "term_below_sum",
     "two_point_hoeffding",
     "two_point_moment",
+    "two_terms_below_sum",
 ]
 
 a, c, q, s, u, x, y = reals("a c q s u x y")
-j, k, n, t = naturals("j k n t")
+i, j, k, n, t = naturals("i j k n t")
 f, w = function("f", NAT), function("w", NAT)
 
 
@@ -140,6 +141,21 @@ def sum_of_one_term(p: Proof) -> None:
     p.conclude(
         sum_below(n, f) == f(j), p.at(p.induct("so for partial sums", t, partial_sum(t), step, up_to=n), n)
     )
+
+
+@lemma
+def two_terms_below_sum(p: Proof) -> None:
+    """A sum of terms that are not negative is at least any two of them."""
+    termwise = p.assume("no term is negative", all_below(n, lambda k: f(k) >= 0))
+    p.assume("i and j are indices, in order", (i < j) & (j < n))
+    with p.fix(t, below=n):
+        with p.suppose(j == t) as same:
+            earlier = p.use(term_below_sum, termwise, n=t, j=i)
+            reached = p.show(f(i) + f(j) <= sum_below(t + 1, f), earlier, p.congruent(f, same, sort=NAT))
+        order = p.note(trichotomy(j, t))
+    claim = implies(j < t, f(i) + f(j) <= sum_below(t, f))
+    partial = p.induct("once both are reached", t, claim, termwise, reached, order, up_to=n)
+    p.conclude(f(i) + f(j) <= sum_below(n, f), p.at(partial, n))
 
 
 def _weighted_mean(values: Callable[[Term], Term]) -> Term:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 from operator import and_
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from exactpred.game.engine import Engine
 from exactpred.game.rules import Rules
@@ -16,11 +16,14 @@ from exactpred.game.sequence import Move
 from exactpred.learners.base import Learner, State
 from exactpred.learners.guarantee import Guarantee, Tally
 from exactpred.learners.setting import Shape
+from exactpred.losses.base import Loss
 from proofs.kernel import Term, Theorem
 from proofs.kernel.terms import Operand
 from proofs.symbolic import K, Terms, n, t
 from proofs.tactics import NAT, Proof, all_below, forall, function, implies, naturals, real, reals, sum_below
 from proofs.tactics.notation import replaced
+
+_AnyLoss = TypeVar("_AnyLoss", bound=Loss)
 
 j, k = naturals("j k")  # the expert that the learner is compared with, and any expert
 eta, lo, B = reals("eta lo B")
@@ -53,6 +56,13 @@ def in_round(value: Any, round: Operand) -> Any:
         return replaced(real(value), {t: round})
     (index,) = naturals("_entry")
     return lambda k: replaced(value(index), {t: round, index: k})
+
+
+def with_variables(cost: _AnyLoss, **arguments: Term) -> _AnyLoss:
+    """The product's loss with variables for arguments that its constructor would want to be numbers."""
+    for name, variable in arguments.items():
+        object.__setattr__(cost, name, variable)
+    return cost
 
 
 class _Rules(Rules):

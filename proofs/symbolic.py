@@ -15,12 +15,13 @@ from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.vectors import LogLosses
 from proofs.kernel import Refused, Term, Theorem, assume
 from proofs.kernel.polynomials import expand
-from proofs.kernel.terms import Operand, forall, of_sort
+from proofs.kernel.terms import Operand, Symbol, forall, of_sort
 from proofs.tactics import (
     NAT,
     REAL,
     Proof,
     all_below,
+    either,
     exp,
     function,
     implies,
@@ -30,7 +31,7 @@ from proofs.tactics import (
     sqrt,
     sum_below,
 )
-from proofs.tactics.notation import replaced
+from proofs.tactics.notation import replaced, subterms
 
 K, n, t = naturals("K n t")  # the experts, the rounds, and a round counted from 0
 
@@ -40,8 +41,7 @@ class Scalars(Arithmetic):
 
     def __init__(self, p: Proof) -> None:
         self.p = p
-        self.choices: list[Theorem] = []
-        """The hypotheses that define the unknowns made so far."""
+        self._definitions: dict[Symbol, Theorem] = {}
         self._limits: dict[Term, Operand] = {t: n}  # of the round, and of the index of each map under way
         self._chosen: dict[Term, Term] = {}
         self._count: Counter[str] = Counter()
@@ -85,7 +85,7 @@ class Scalars(Arithmetic):
         key = (test > 0) & (real(a) == b)
         if key not in self._chosen:
             value = self._chosen[key] = self._unknown("choice", key)
-            self._define(value, ((test > 0) & (value == a)) | ((test <= 0) & (value == b)))
+            self._define(value, implies(test > 0, value == a) & implies(test <= 0, value == b))
         return self._chosen[key]
 
     def centre(self, x: Number) -> Term:
@@ -101,7 +101,30 @@ class Scalars(Arithmetic):
     def _define(self, unknown: Term, definition: Term) -> None:
         for index in reversed(unknown.args):
             definition = forall(index, implies(index < self._limits[index], definition))
-        self.choices.append(self.p.assume(f"the definition of {unknown.label.name}", definition))
+        self._definitions[unknown.label] = self.p.assume(
+            f"the definition of {unknown.label.name}", definition
+        )
+
+    def definition(self, unknown: Term) -> Theorem:
+        """What defines a choice or a leader, at this round and expert."""
+        return self.p.at(self._definitions[unknown.label], *unknown.args)
+
+    def cases(self, term: Term) -> list[Theorem]:
+        """The facts with which a step goes through both ways of each choice that the term depends on."""
+        facts: dict[Term, tuple[Theorem, Theorem]] = {}
+        waiting = [term]
+        while waiting:
+            for part in subterms(waiting.pop()):
+                if (
+                    part.sort == REAL
+                    and part.label in self._definitions
+                    and not part.loose
+                    and part not in facts
+                ):
+                    definition = self.definition(part)
+                    facts[part] = definition, either(definition.conclusion.args[0].args[0])
+                    waiting.append(definition.conclusion)
+        return [fact for pair in facts.values() for fact in pair]
 
 
 class Terms(Scalars):

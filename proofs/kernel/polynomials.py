@@ -55,6 +55,7 @@ def expand(term: Term) -> Polynomial:
     return collect([((term,), 1)])
 
 
+@cache
 def slack(comparison: Term) -> Polynomial:
     """The right side of `<`, `<=` or `=`, less the left."""
     left, right = comparison.args

@@ -10,7 +10,7 @@ from proofs.kernel.rules import COMPARISONS
 from proofs.kernel.terms import Symbol, body_at
 from proofs.tactics.farkas import atoms_of
 from proofs.tactics.logic import half
-from proofs.tactics.notation import match
+from proofs.tactics.notation import match, replaced
 
 Path = tuple[
     Term | int | None, ...
@@ -32,6 +32,9 @@ class Clause(NamedTuple):
                 if trigger.op == atom.op and (values := match(trigger, atom, self.variables)) is not None:
                     yield values
 
+    def at(self, values: Mapping[Term, Term]) -> Term:
+        return _replaced(self.comparison, frozenset(values.items()))
+
     def instance(
         self, fact: Theorem, values: Mapping[Term, Term], prove: Callable[[Term], Theorem | None]
     ) -> Theorem | None:
@@ -46,6 +49,11 @@ class Clause(NamedTuple):
             else:
                 return None
         return fact
+
+
+@cache
+def _replaced(term: Term, values: frozenset[tuple[Term, Term]]) -> Term:
+    return replaced(term, dict(values))
 
 
 @cache

@@ -207,6 +207,8 @@ class Normaliser:
         ((atoms, c),) = z.polynomial.items()
         if c == 1 and len(atoms) == 1 and atoms[0].op != "inv":
             return None
+        if c < 0 and atoms and self.positive(z.term):  # whole, it has a sign that the tactics can use
+            return None
         y = reduce(mul, (a.args[0] if a.op == "inv" else inv(a) for a in atoms), real(Fraction(1, c)))
         product = self.form(z.term * y)
         if as_term(product.polynomial) is not ONE:

@@ -1,10 +1,11 @@
 """`Proof` and `lemma`: what a proof is written with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
 
-from proofs.kernel import Term, Theorem, monotone
+from proofs.kernel import Term, Theorem, monotone, specialise
 from proofs.kernel.rules import COMPARISONS
-from proofs.kernel.terms import NAT, REAL, Operand, body_at
+from proofs.kernel.terms import NAT, REAL, Operand, body_at, forall, implies
 from proofs.tactics import basics, logic
 from proofs.tactics.algebra import Algebra, from_zero
 from proofs.tactics.logic import Stuck, antisymmetry, apply, put
@@ -61,6 +62,24 @@ class Proof(Script):
     ) -> Theorem:
         """From `a = b`, that `context(a) = context(b)`. With `sort=NAT` the context takes a natural."""
         return self.note(logic.congruent(context, self.current(equation), sort=sort))
+
+    def show_for_any(self, parts: Sequence[Term], statement: Term, *facts: Theorem) -> Theorem:
+        """A step that holds whatever these parts of it are. It is derived with variables in their place."""
+        variables = {part: placeholder(part.sort) for part in parts}
+
+        @cache
+        def general(term: Term) -> Term:
+            return (
+                variables[term]
+                if term in variables
+                else Term(term.op, tuple(map(general, term.args)), term.label)
+            )
+
+        cited = [self.current(fact) for fact in facts]
+        claim = general(implies(*(fact.conclusion for fact in cited), statement))
+        for variable in reversed(variables.values()):
+            claim = forall(variable, claim)
+        return self._learn(apply(reduce(specialise, variables, self._derive(claim, ())), *cited))
 
     def rises(self, name: str, f: Term, x: Term, a: Operand, b: Operand, *facts: Theorem) -> Theorem:
         """A named step: f is no less at x = b than at x = a, for its derivative is not negative between."""

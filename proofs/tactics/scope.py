@@ -25,7 +25,6 @@ from proofs.tactics.logic import (
     one_of,
     put,
 )
-from proofs.tactics.notation import replaced
 
 
 class Scope:
@@ -218,7 +217,7 @@ class Scope:
         for fact in facts:
             for clause in clauses(fact.conclusion) if fact.conclusion.op in ("forall", "implies") else ():
                 for values in clause.matches(atoms):
-                    comparison = replaced(clause.comparison, values)
+                    comparison = clause.at(values)
                     near = all(a in atoms or not a.args for a in atoms_of([slack(comparison)]))
                     if comparison in seen or not (anywhere or near):
                         continue

@@ -5,10 +5,13 @@ from importlib import import_module
 from proofs.tactics import Lemma
 
 TOPICS = (
+    "adahedge",
     "anytime",
     "bayes",
     "entropification",
+    "fixed_share",
     "gap",
+    "gradient",
     "hedge",
     "lower_bounds",
     "misreadings",

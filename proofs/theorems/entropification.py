@@ -176,7 +176,7 @@ def gap_with_normaliser(p: Proof) -> None:
 
 @lemma
 def normaliser_free_of_action(p: Proof) -> None:
-    """If Z depends on the action, the order can turn: on 1, 1, 0, 0, 0 action 1 loses less and is less likely."""
+    """Where Z depends on the action, one that loses less can be less likely: here on 1, 1, 0, 0, 0."""
     ar, lopsided, outcomes = Scalars(p), Matrix([[0, 1], [2, 0]]), (1, 1, 0, 0, 0)
     rate = p.assume("the rate is log 2", eta == log(2))
     totals, likelihoods, values = [], [], []

@@ -103,7 +103,7 @@ def _contradicted(p: Proof, rounds: Operand) -> tuple[list[Term], Theorem, Theor
 
 @lemma
 def deterministic_linear_regret(p: Proof) -> None:
-    """A strategy that announces 0 or 1 has regret n/2 or more to a constant expert, if always contradicted."""
+    """A strategy that announces 0 or 1, and is always contradicted, has regret at least n/2."""
     (to_zero, to_one), errors, _ = _contradicted(p, n)
     shared = p.have("the two experts share n mistakes", to_zero + to_one == n, errors)
     p.conclude((to_zero >= n / 2) | (to_one >= n / 2), shared)

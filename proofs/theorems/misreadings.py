@@ -1,6 +1,8 @@
 """Counterexamples to two things that the lecture does not claim, but could be taken to."""
 
 from fractions import Fraction
+from functools import partial
+from typing import Any
 
 from exactpred.game.engine import Engine
 from exactpred.game.ledger import Ledger
@@ -24,15 +26,14 @@ says_one = function("says_one", NAT)
 def mean_at_half_rate(p: Proof) -> None:
     """At the rate 1/2, the mean of the experts -1 and 1 has regret above 2*log(2) on nine outcomes."""
     outcomes = (1, -1, 1, -1, 1, -1, 1, -1, -1)
-    shape = Shape(2, len(outcomes), width=Fraction(4), loss=Squared(-1, 1))
-    ledger = Ledger(Engine(Rules.of(hedge.Hedge(eta="1/2"), shape), Scalars(p)))
+    ar, loss = Scalars(p), Squared(-1, 1)
+    shape = Shape(2, len(outcomes), width=Fraction(4), loss=loss)
+    ledger = Ledger(Engine(Rules.of(hedge.Hedge(eta="1/2"), shape), ar))
     lean, losses = p.let("tanh(1)", tanh(1)), []
     for t, y in enumerate(outcomes, 1):
-        round = ledger.play(Move(None, (real(-1), real(1)), y))
-        prediction = p.let(f"prediction({t})", round.prediction)
-        value = real(0) if t % 2 else lean
-        known = p.show(prediction == value)
-        losses.append(p.congruent(lambda a, y=y: (y - a) ** 2, known))
+        round: Any = ledger.play(Move(None, (real(-1), real(1)), y))
+        known = p.show(p.let(f"prediction({t})", round.prediction) == (0 if t % 2 else lean))
+        losses.append(p.congruent(partial(loss.value, ar, outcome=real(y)), known))
     regret = p.let("regret", ledger.expert(0).regret)
     exact = p.have("it predicts 0 and tanh(1) by turns", regret == 4 * (1 + lean) ** 2 - 11, *losses)
     e = p.show(exp(1) >= Fraction(271, 100), p.use(exp_above_series(5), x=1))

@@ -4,7 +4,7 @@ from exactpred.learners import aggregating, hedge
 from exactpred.learners.base import Learner
 from exactpred.losses import squared
 from proofs.analysis import exp_convex, mean_between, two_point_moment
-from proofs.game import Game, assume_prior, each_cell, eta, in_round, k, lo
+from proofs.game import Game, assume_prior, each_cell, eta, in_round, k, lo, with_variables
 from proofs.kernel import Term, Theorem
 from proofs.symbolic import K, n, t
 from proofs.tactics import (
@@ -27,14 +27,6 @@ from proofs.theorems.mixing import assume_weights, below_mix_loss, mix, mix_loss
 a, hi, u, v, x, y = reals("a hi u v x y")
 forecast = function("forecast", NAT)
 forecasts, outcome = function("forecast", NAT, NAT), function("outcome", NAT)
-
-
-def on_any_range() -> squared.Squared:
-    """The product's loss with variables for its ends, which its constructor would want to be numbers."""
-    loss = squared.Squared()
-    object.__setattr__(loss, "lo", lo)
-    object.__setattr__(loss, "hi", hi)
-    return loss
 
 
 def _advantage(a: Term, x: Term, y: Term) -> Term:
@@ -110,7 +102,7 @@ def equaliser_has_no_gap(p: Proof) -> None:
 @lemma
 def substitution_has_no_gap(p: Proof) -> None:
     """On [lo, hi], at any rate up to 2/(hi - lo)^2, the substitution is in range and its gap at most 0."""
-    ar, loss = assume_weights(p), on_any_range()
+    ar, loss = assume_weights(p), with_variables(squared.Squared(), lo=lo, hi=hi)
     p.assume("the range has a width", lo < hi)
     p.assume("the rate is small enough", eta * (hi - lo) ** 2 <= 2)
     p.assume("the forecasts lie in the range", all_below(K, lambda k: between(lo, forecast(k), hi)))
@@ -143,7 +135,7 @@ def substitution_has_no_gap(p: Proof) -> None:
 @lemma
 def centred_squared_gap_is_the_gap(p: Proof) -> None:
     """The centred form of that gap, which `verify` falls back on, is the gap, whatever it is centred on."""
-    ar, loss = assume_weights(p), on_any_range()
+    ar, loss = assume_weights(p), with_variables(squared.Squared(), lo=lo, hi=hi)
     p.assume("the range has a width", lo < hi)
     gap = loss.value(ar, loss.substitute(ar, eta, w, forecast), y) - mix(ar, loss.of_experts(ar, forecast, y))
     p.conclude(loss.centred_gap(ar, eta, w, forecast, y) == gap)
@@ -217,7 +209,7 @@ def bell_below_tangent(p: Proof) -> None:
 @lemma
 def mean_has_no_gap(p: Proof) -> None:
     """On [lo, hi], at any rate up to 1/(2*(hi - lo)^2), the weighted mean has a gap of at most 0."""
-    ar, loss = assume_weights(p), on_any_range()
+    ar, loss = assume_weights(p), with_variables(squared.Squared(), lo=lo, hi=hi)
     small = p.assume("the rate is small enough", 2 * eta * (hi - lo) ** 2 <= 1)
     p.assume("the forecasts lie in the range", all_below(K, lambda k: between(lo, forecast(k), hi)))
     p.assume("so does the outcome", between(lo, y, hi))

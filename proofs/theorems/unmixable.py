@@ -56,7 +56,6 @@ def squared_loss_rate_sharp(p: Proof) -> None:
     p.assume("the rate is above the constant", eta > loss.mixability)
     chosen = p.assume("the experts are -d and d", d == (2 * eta - 1) / (4 * eta**2))
     p.show(2 * eta - 1 > 0)
-    small = p.show(eta * d <= HALF, chosen)
     in_range = p.have("they are in range", (d > 0) & (d <= 1), chosen, p.show((4 * eta - 1) ** 2 >= 0))
     u = 2 * eta * d
     value = 1 + d**2 - log(cosh(u)) / eta
@@ -87,7 +86,9 @@ def _one_of_two_gaps(
     mixes, facts = _both_outcomes(
         p, rate, lambda y: (loss(real(0), y), loss(real(1), y)), (0, 1), Fraction(width, 2) - least
     )
-    both = p.have("the action's two losses have a fixed sum", own[0] + own[1] == width, *ar.choices)
+    both = p.have(
+        "the action's two losses have a fixed sum", own[0] + own[1] == width, *ar.cases(own[0] + own[1])
+    )
     return p.have(
         "so one gap is large", (least <= own[0] - mixes[0]) | (least <= own[1] - mixes[1]), *facts, both
     )
@@ -106,7 +107,7 @@ def _never_mixable(p: Proof, loss: Callable[[Term, int], Term], ar: Scalars) -> 
 
 @lemma
 def absolute_not_mixable(p: Proof) -> None:
-    """At any rate, against the experts 0 and 1, every action has a gap of log(cosh(eta/2))/eta > 0 or more."""
+    """At any rate, against the experts 0 and 1, every action has a gap >= log(cosh(eta/2))/eta > 0."""
     ar = Scalars(p)
     _never_mixable(p, lambda a, y: absolute.Absolute(0, 1).value(ar, a, real(y)), ar)
 
@@ -146,7 +147,7 @@ def strictly_convex_mixable(p: Proof) -> None:
         "d is min(1/2, sqrt(eta)/2, 1/eta)", d == ar.minimum(ar.minimum(real(HALF), sqrt(eta) / 2), 1 / eta)
     )
     limits = (d > 0) & (d <= HALF) & (d <= sqrt(eta) / 2) & (d <= 1 / eta)
-    p.have("so it is small", limits, chosen, root, p.show(1 / eta > 0), *ar.choices)
+    p.have("so it is small", limits, chosen, root, p.show(1 / eta > 0), *ar.cases(chosen.conclusion))
     u = eta * d
     narrow = p.show(4 * d**2 <= eta, p.times(p.show(2 * d <= sqrt(eta)), 2 * d + sqrt(eta)))
     short = p.show(u**2 <= 1, p.times(p.show(u <= 1, p.times(p.show(d <= 1 / eta), eta)), 1 + u))

@@ -20,32 +20,32 @@ def test_a_sum_inside_a_map_keeps_its_own_index():
 def test_an_open_branch_becomes_an_unknown_that_covers_both_ways():
     ar = Terms(p := Proof())
     smaller = ar.minimum(x, y)
-    p.show((smaller <= x) & (smaller <= y), *ar.choices)
+    p.show((smaller <= x) & (smaller <= y), *ar.cases(smaller))
     for one_way in (smaller == x, smaller == y):
         with pytest.raises(Stuck):
-            p.show(one_way, *ar.choices)
+            p.show(one_way, *ar.cases(smaller))
 
 
 def test_a_branch_in_a_map_may_differ_from_expert_to_expert():
     ar = Terms(p := Proof())
     signs = ar.map(lambda value: ar.choose(value, 1, 0), f)
     p.assume("two experts differ", (K == 2) & (f(0) > 0) & (f(1) < 0))
-    [definition] = ar.choices
-    p.show(signs(0) == signs(1) + 1, p.at(definition, 0), p.at(definition, 1))
+    p.show(signs(0) == signs(1) + 1, *ar.cases(signs(0) + signs(1)))
 
 
 def test_a_branch_that_the_hypotheses_decide_is_taken():
     ar = Terms(p := Proof())
     p.assume("x is positive", x > 0)
-    assert (ar.choose(x, "yes", "no"), ar.choose(-x, "yes", lambda: "no"), ar.choices) == ("yes", "no", [])
+    assert (ar.choose(x, "yes", "no"), ar.choose(-x, "yes", lambda: "no")) == ("yes", "no")
+    assert len(p.hypotheses) == 1
 
 
 def test_the_least_entry_is_below_each():
     ar = Terms(p := Proof())
-    excess = ar.above_least(f)
-    p.show(all_below(K, lambda k: excess(k) >= 0), *ar.choices)
+    excess, [leader] = ar.above_least(f), ar.least(f).args
+    p.show(all_below(K, lambda k: excess(k) >= 0), ar.definition(leader))
     with pytest.raises(Stuck):
-        p.show(all_below(K, lambda k: excess(k) > 0), *ar.choices)
+        p.show(all_below(K, lambda k: excess(k) > 0), ar.definition(leader))
 
 
 def test_a_formula_cannot_look_at_a_term_or_count_the_experts():

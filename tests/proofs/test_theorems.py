@@ -8,11 +8,13 @@ import pytest
 from exactpred import verify
 from exactpred.arithmetic.protocol import Arithmetic
 from exactpred.game import engine
-from exactpred.learners import anytime_hedge, bayes, exponential, hedge
+from exactpred.learners import adahedge, anytime_hedge, bayes, exponential, gap_rate, hedge
 from exactpred.learners.anytime_hedge import AnytimeHedge
 from exactpred.learners.exponential import ExponentialWeights
+from exactpred.learners.fixed_share import FixedShare
 from exactpred.learners.guarantee import prior_term
-from exactpred.losses import mixing
+from exactpred.losses import entropification, mixing
+from exactpred.losses.base import tangent
 from exactpred.losses.squared import Squared
 from proofs.tactics import Lemma, Stuck
 from proofs.theorems import THEOREMS
@@ -72,6 +74,26 @@ WRONG_CODE = {
     ),
     "log for log1p in the centred gap": ((Arithmetic, "log1p", lambda ar, x: ar.log(x)), ["hedge_gap"]),
     "a mistuned default rate": ((hedge, "TUNED_RATE", "sqrt(2*log(K)/n)/B"), ["hedge_regret"]),
+    "Fixed Share that shares nothing": (
+        (FixedShare, "weights", lambda _, ar, game, weights, round: weights),
+        ["fixed_share_regret"],
+    ),
+    "a gradient of the wrong sign": (
+        (Squared, "linearised", lambda _, ar, a, forecasts, y: tangent(ar, 2 * (y - a), a, forecasts)),
+        ["eg_regret"],
+    ),
+    "AdaHedge's gap counted once": (
+        with_rhs(adahedge, "ADAHEDGE_REGRET", lambda ar, game, ledger: ledger.state[1]),
+        ["adahedge_regret"],
+    ),
+    "AdaHedge whose gap never leaves 0": (
+        (gap_rate, "leaders_gap", lambda ar, totals, later: ar.number(0)),
+        ["adahedge_regret"],
+    ),
+    "entropification without the normaliser": (
+        (entropification, "density", lambda ar, eta, loss, z: ar.exp(-eta * loss)),
+        ["entropification_affine", "zero_one_normaliser", "gap_with_normaliser", "normaliser_free_of_action"],
+    ),
     "the first round's rate throughout": (
         (
             AnytimeHedge,

@@ -11,6 +11,7 @@ import mpmath
 import pytest
 from mpmath import exp, log, sqrt
 
+from proofs.kernel.terms import NAT, body_at, of_sort
 from proofs.theorems import THEOREMS
 from tests.proofs.models import inexact, value
 
@@ -62,16 +63,127 @@ def sleeping():
         w = [symbols["w"](t, i) * awake(t, i) for i in range(3)]
         return cell(t, k) if awake(t, k) else sum(w[i] * inexact(cell(t, i)) for i in range(3)) / sum(w)
 
-    symbols = exponential(loss=fed, awake=awake, centre1=lambda t: F(t, 7))
+    symbols = exponential(loss=fed, awake=awake)
     return symbols
 
 
 def one_round():
     vectors = {"w": [2, 0, 5].__getitem__, "f": TABLE[2].__getitem__, "forecast": TABLE[0].__getitem__}
-    return vectors | {"K": 3, "eta": F(1, 20), "lo": -1, "hi": 2, "y": F(1, 3), "centre1": F(2, 7)}
+    return vectors | {"K": 3, "eta": F(1, 20), "lo": -1, "hi": 2, "y": F(1, 3)}
+
+
+def fixed_share(share):
+    alpha, eta, path = mpmath.mpf(1) / 5, F(2, 3), [1, 1, 1, 2, 2]
+
+    @cache
+    def v(t, k):
+        if t == 0:
+            return mpmath.mpf(1)
+        givers = [i for i in range(3) if share == "all" or i != k]
+        played = (1 - alpha) * v(t - 1, k) + alpha * sum(v(t - 1, i) for i in givers) / len(givers)
+        return played * exp(-inexact(eta * cell(t - 1, k)))
+
+    steps = {"switched": [0, 0, 1].__getitem__, "stayed": [0, 1, 0].__getitem__}
+    return game(eta=eta, alpha=alpha, v=v, path=path.__getitem__, fewer=1, most=2, **steps)
+
+
+def eg(slope):
+    outcomes = [1, -2, F(1, 2)]
+
+    @cache
+    def w(t, k):
+        if t == 0:
+            return inexact(PRIOR[k])
+        weights, row = [w(t - 1, i) for i in range(3)], list(map(inexact, TABLE[t - 1]))
+        steepness = slope(mpmath.fdot(weights, row) / sum(weights), inexact(outcomes[t - 1]))
+        return weights[k] * exp(min(steepness * x for x in row) - steepness * row[k])
+
+    return game(eta=1, w=w, u=[F(1, 4), 0, F(3, 4)].__getitem__, outcome=outcomes.__getitem__, tau=F(3, 4))
+
+
+def adahedge():
+    def total(t, k):
+        return sum(cell(s, k) for s in range(t))
+
+    @cache
+    def delta(t):
+        if t <= 1:
+            return t * F(1, 2)  # the first round's mean loss, less its least
+        eta, row = log(3) / inexact(delta(t - 1)), list(map(inexact, TABLE[t - 1]))
+        w = [exp(-eta * inexact(total(t - 1, k))) for k in range(3)]
+        mix = -log(mpmath.fdot(w, [exp(-eta * x) for x in row]) / sum(w)) / eta
+        return inexact(delta(t - 1)) + mpmath.fdot(w, row) / sum(w) - mix
+
+    return game(L=total, Delta=delta)
+
+
+def entropified():
+    eta, z = F(2, 3), 1 + exp(-mpmath.mpf(2) / 3)
+    costs = {"cost_A": lambda t, y: int(y != t % 2), "cost_B": lambda t, y: y}
+    generalized = exponential(eta)
+    weights = {"w": lambda t, k: generalized["w"](t, k) / z**t}
+    return generalized | costs | weights | {"Z": z, "M": 2, "outcome": lambda t: t // 2, "w0": 2, "w1": 3}
+
+
+def ordinary():
+    def w(t, k):
+        return PRIOR[k] * prod((F(1 + s, 4 + k) for s in range(t)), start=F(1))
+
+    return game(P=lambda t, k: F(1 + t, 4 + k), w=w)
+
+
+def alternating():
+    def loss(t, k):
+        return int(t % 2 == k)
+
+    return exponential(prior=HALVES, loss=loss) | {"loss": loss, "n": 4, "m": 2, "double": lambda s: 2 * s}
+
+
+def contradicted():
+    """The strategy repeats the last outcome, and starts with 1."""
+    return {
+        "n": 3,
+        "strategy": lambda x: int(x) % 2,
+        "history": [1, 2, 5, 10].__getitem__,
+        "outcome": lambda t: t % 2,
+    }
+
+
+def one_sure_of_one():
+    return {
+        "K": 3,
+        "n": 1,
+        "j": 1,
+        "c": 1,
+        "says_one": lambda k: int(k == 1),
+        "w": lambda t, k: F(int(t == 0 or k == 1), 3),
+    }
 
 
 MODELS = {
+    "fixed_share_regret": lambda: fixed_share("all"),
+    "fixed_share_regret_others": lambda: fixed_share("others"),
+    "fewer_switches_cost_less": lambda: fixed_share("all"),
+    "eg_regret": lambda: eg(lambda a, y: 2 * (a - y)),
+    "eg_regret_absolute": lambda: eg(lambda a, y: mpmath.sign(a - y)),
+    "eg_regret_pinball": lambda: eg(lambda a, y: 0.25 if a > y else -0.75),
+    "eg_regret_percentage": lambda: eg(lambda a, y: mpmath.sign(a - y) / abs(y)),
+    "adahedge_regret": adahedge,
+    **dict.fromkeys(["entropification_affine", "log_loss_is_affine", "generalized_posterior"], entropified),
+    **dict.fromkeys(["zero_one_normaliser", "mixture_leaves_model"], entropified),
+    "ordinary_posterior": ordinary,
+    **dict.fromkeys(["gap_with_normaliser", "normaliser_free_of_action"], lambda: {"eta": log(2)}),
+    "squared_loss_rate_sharp": lambda: {"eta": 1, "d": F(1, 4), "a": F(1, 100)},
+    **dict.fromkeys(
+        ["absolute_not_mixable", "zero_one_not_mixable", "gap_eta_n_for_any_range"],
+        lambda: {"eta": 3, "a": F(2, 5)},
+    ),
+    "strictly_convex_mixable": lambda: {"eta": 3, "d": F(1, 3), "a": F(1, 2)},
+    "kinked_loss_is_bounded_and_strictly_convex": lambda: {"a": 0, "b": F(3, 4), "q": F(1, 3)},
+    "fixed_rate_linear_regret": alternating,
+    **dict.fromkeys(["deterministic_linear_regret", "deterministic_root_n"], contradicted),
+    "mean_at_half_rate": dict,
+    "bayes_minimax_for_every_class": one_sure_of_one,
     **dict.fromkeys(["bayes_telescoping", "bayes_bound", "mixture_bound", "log_loss_mixable"], bayes),
     "two_forecasters_one_bit": lambda: bayes(HALVES),
     **dict.fromkeys(["gap_decomposition", "total_mix_loss", "mixable_regret", "hedge_gap"], exponential),
@@ -90,15 +202,37 @@ MODELS = {
 LEMMAS = {lemma.name: lemma for lemmas in THEOREMS.values() for lemma in lemmas}
 
 
+def solved(definition, name, symbols):
+    """The function that a hypothesis "the definition of ..." pins down: a leader, or a choice's value."""
+
+    @cache
+    def unknown(*indices):
+        claim = definition
+        for index in indices:
+            claim = body_at(claim, of_sort(index, NAT)).args[1]
+        if name.startswith("leader"):
+            return next(k for k in range(3) if value(claim, symbols | {name: lambda *_, k=k: k}))
+        taken = next(side for side in claim.args if value(side.args[0], symbols))
+        return value(taken.args[1].args[1], symbols)
+
+    return unknown if definition.op == "forall" else unknown()
+
+
 def unmet(name, **changes):
     with mpmath.workdps(60):
         symbols = MODELS[name]() | changes
     lemma = LEMMAS[name]
+    for symbol in lemma.theorem.conclusion.free:
+        if symbol.name.startswith("centre"):
+            symbols[symbol.name] = (lambda t: F(t, 7)) if symbol.takes else F(2, 7)
+    for title, statement in lemma.hypotheses:
+        if (unknown := title.removeprefix("the definition of ")) != title:
+            symbols[unknown] = solved(statement, unknown, symbols)
     failing = [title for title, statement in lemma.hypotheses if not value(statement, symbols)]
     return failing or ([] if value(lemma.conclusion, symbols) else ["the conclusion"])
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", LEMMAS)
 def test_the_hypotheses_can_be_met_and_then_the_conclusion_holds(name):
     assert unmet(name) == []
 
