@@ -4,8 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from exactpred.errors import InputError
 from exactpred.files.figures import Picture, label
 from exactpred.files.text import counted
+from exactpred.files.verify_report import game_size
 from exactpred.game.comparison import Comparison
 from exactpred.game.history import Moment, history
 from exactpred.game.run import Run
@@ -21,14 +23,20 @@ _BESIDE = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
 
 def draw_comparison(picture: Picture, comparison: Comparison, learners: Sequence[Learner]) -> None:
     game = comparison.game
+    for run in comparison.runs:
+        if run.estimate is not None:
+            raise InputError(
+                f"{label(run.learner)} has only an estimate here, and no curve; leave --plot out"
+            )
     histories = [history(learner, game) for learner in learners]
     has_gap = any(run.mixability_gap is not None for run in comparison.runs)
     weighted = [(run, moments) for run, moments in zip(comparison.runs, histories) if run.final_weights]
     heights = [2.3, *[1.4] * has_gap, *[1.7] * len(weighted)]
     with picture.drawing(width=8.5, height=sum(heights) + 0.6) as figure:
         panels = list(figure.subplots(len(heights), sharex=True, squeeze=False, height_ratios=heights)[:, 0])
-        size = f"{counted(game.rounds, 'round')}, {counted(len(game.experts), 'expert')}"
-        figure.suptitle(f"{label(comparison.source, 60)}: {size}", x=0.01, ha="left", fontweight="bold")
+        figure.suptitle(
+            f"{label(comparison.source, 60)}: {game_size(game)}", x=0.01, ha="left", fontweight="bold"
+        )
         scale = 1 / math.log(2) if comparison.bits else 1
         for index, (run, moments) in enumerate(zip(comparison.runs, histories)):
             style = {"color": "black" if len(learners) == 1 else f"C{index}", "label": label(run.learner, 36)}

@@ -14,6 +14,7 @@ from exactpred.files.text import counted, decimal_aligned, table_lines, wrapped
 from exactpred.game.comparison import Comparison
 from exactpred.game.records import round_records
 from exactpred.game.run import Run
+from exactpred.game.sequence import Game
 from exactpred.game.verdicts import Check, Verdict
 from exactpred.game.verify import average_loss
 
@@ -38,11 +39,15 @@ def verify_lines(comparison: Comparison, digits: int, *, trace: bool = False) ->
     yield _summary(comparison.runs)
 
 
+def game_size(game: Game) -> str:
+    experts = counted(len(game.experts), "expert") if game.experts else "outcomes alone"
+    return f"{counted(game.rounds, 'round')}, {experts}"
+
+
 def _what_was_read(comparison: Comparison, digits: int) -> Iterator[str]:
     game = comparison.game
     shape = game.shape
-    experts = counted(len(game.experts), "expert") if game.experts else "outcomes alone"
-    yield f"{comparison.source}: {counted(game.rounds, 'round')}, {experts}"
+    yield f"{comparison.source}: {game_size(game)}"
     facts = [f"Experts: {_some(game.experts, 2 * _LISTED_ITEMS)}"] if game.experts else []
     if game.ignored_columns:
         facts.append(
