@@ -28,12 +28,14 @@ class Covered:
     rounds: tuple[int, int]
     forecasts: list[Fraction] | None = None
     outcomes: list[Fraction] | None = None
+    assumes: list[str] | None = None
+    """What a user's learner declares of itself. It was tested, not proved, and the result rests on it."""
 
 
 class Alphabet:
     """A move's level picks one of `cells`, counted from the one that loses least at the move's outcome."""
 
-    def __init__(self, loss: Loss | None, grid: int) -> None:
+    def __init__(self, loss: Loss | None, grid: int, *, outcomes_alone: bool = False) -> None:
         self.loss = loss
         lo, hi = (loss and loss.domain) or (Fraction(0), Fraction(1))
         self.cells = sorted({lo + (hi - lo) * Fraction(step, grid) for step in range(grid + 1)})
@@ -46,6 +48,8 @@ class Alphabet:
                 self.cells = list(map(Fraction, range(actions)))
         else:
             self.outcomes = [outcome for outcome in self.cells if loss.outcome_problem(outcome) is None]
+        if outcomes_alone:  # the learner ignores the forecasts
+            self.cells = [Fraction(1, 2)]
         self.top = len(self.cells) - 1
         self._ranked: dict[int, list[tuple[float, Fraction]]] = {}
 

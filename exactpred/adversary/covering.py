@@ -97,11 +97,12 @@ class Coverage:
         return Match(self.question, experts, rounds, self.grid)
 
     def left(self, experts: int) -> range:
-        return range(self._reach[experts] + 1, self.rounds.stop)
+        """The rounds that are not covered, and can be played."""
+        return self.question.playable_rounds(experts, range(self._reach[experts] + 1, self.rounds.stop))
 
     @property
     def complete(self) -> bool:
-        return not any(map(self.left, self.experts))
+        return min(self._reach.values()) == self.rounds[-1]
 
     def extend(self, clock: Clock, workers: Workers) -> Iterator[Decision]:
         """Covers what the time allows. Gives each decision other than `holds`."""
@@ -124,7 +125,7 @@ class Coverage:
             yield self.match(experts, rounds)
             wider = [(experts + 1, rounds)] if rounds == self.rounds[0] else []
             for size in [(experts, rounds + 1), *wider]:
-                if size[0] in self.experts and size[1] in self.rounds:
+                if size[0] in self.experts and size[1] in self.left(size[0]):
                     heappush(queue, (_seconds(self.match(*size)), *size))
 
     def covered(self) -> Covered | None:
@@ -137,4 +138,4 @@ class Coverage:
         )
         if longest < shortest:
             return None
-        return self.match(first, shortest).alphabet.covered((first, most), (shortest, longest))
+        return self.match(first, shortest).covered((first, most), (shortest, longest))

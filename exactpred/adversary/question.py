@@ -1,18 +1,22 @@
 """What is asked of the adversary, in a form that can be sent to another process."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from bisect import bisect_left
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, reduce
 from operator import or_
 from typing import Any
 
-from exactpred.adversary.alphabet import Alphabet
+from exactpred.adversary.alphabet import Alphabet, Covered
 from exactpred.adversary.gaps.programme import Size
-from exactpred.adversary.search.plans import Block, Move, Moves, alternation, unroll
+from exactpred.adversary.search.plans import Block, Move, Moves, alternation, leaders_win, unroll
 from exactpred.arithmetic.real import Real
+from exactpred.errors import InputError, shown
+from exactpred.game.bandits import has_few_paths
 from exactpred.game.bounds import ExpressionBound, bound_of
 from exactpred.game.checks import listed_guarantees, screened
+from exactpred.game.comparators.against import bound_against, check_against
+from exactpred.game.conformance import check_declarations, declarations
 from exactpred.game.making import make_game
 from exactpred.game.rules import Rules
 from exactpred.game.run import Run
@@ -21,6 +25,7 @@ from exactpred.game.verify import verify
 from exactpred.learners.base import Learner
 from exactpred.learners.guarantee import Guarantee, regret
 from exactpred.learners.registry import learner_of
+from exactpred.learners.setting import Shape
 from exactpred.losses.base import Loss
 from exactpred.losses.registry import loss_of
 
@@ -32,16 +37,34 @@ class Question:
     learner: Learner
     loss: Loss | None = None
     bound: Any = None
-    options: Mapping[str, Any] = field(default_factory=dict)
-    """Further arguments of `verify`."""
+    against: str = "expert"
+    switches: int | None = None
+    convex: bool = False
 
     @classmethod
     def of(
         cls, learner: Learner | str, loss: Loss | str | None, bound: Any = None, **options: Any
     ) -> "Question":
+        learner = learner_of(learner)
+        if loss is None and learner.feedback == "outcomes":
+            loss = "log"
+        if loss is None and (learner.chooses_action or learner.uses_gradient):
+            raise InputError(f"{shown(learner, 80)} needs forecasts, not losses; give a loss with --loss")
         fitted = None if loss is None else loss_of(loss).fitted(Fraction(0), Fraction(1))
-        given = {name: value for name, value in options.items() if value is not None}
-        return cls(learner_of(learner), fitted, bound, given)
+        question = cls(learner, fitted, bound, **options)
+        check_against(question.against, has_bound=bound is not None, switches=question.switches)
+        return question
+
+    @property
+    def comparators(self) -> dict[str, Any]:
+        """Further arguments of `make_game` and of `verify`."""
+        return {"switches": self.switches, "convex": self.convex or self.against == "convex"}
+
+    def playable_rounds(self, experts: int, rounds: range) -> range:
+        """Those for which the regret can be had exactly. A bandit learner's sums over K^n paths."""
+        if self.learner.feedback != "arm":
+            return rounds
+        return rounds[: bisect_left(rounds, True, key=lambda n: not has_few_paths(Shape(experts, n)))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +91,9 @@ class Match:
 
     @cached_property
     def alphabet(self) -> Alphabet:
-        return Alphabet(self.question.loss, self.grid)
+        return Alphabet(
+            self.question.loss, self.grid, outcomes_alone=self.question.learner.feedback == "outcomes"
+        )
 
     @property
     def quiet(self) -> Move:
@@ -77,13 +102,15 @@ class Match:
 
     @cached_property
     def rules(self) -> Rules:
-        shape = make_game(**self.alphabet.table([self.quiet]), **self.question.options).shape
+        shape = make_game(**self.alphabet.table([self.quiet]), **self.question.comparators).shape
         return Rules.of(self.question.learner, replace(shape, rounds=self.rounds))
 
     @cached_property
     def screened(self) -> dict[Guarantee, Check]:
-        bound = self.question.bound
-        return screened(self.rules, listed_guarantees(self.rules) if bound is None else [bound_of(bound)])
+        question, rules = self.question, self.rules
+        if question.bound is None:
+            return screened(rules, listed_guarantees(rules))
+        return screened(rules, [bound_against(bound_of(question.bound), question.against, rules.shape)])
 
     @cached_property
     def goals(self) -> list[Guarantee]:
@@ -125,15 +152,29 @@ class Match:
         duel = Block(self.rounds, alternation(self.experts, 1, self.alphabet.top))
         self.verify(self.playable(unroll([duel], range(self.experts))))
 
+    def check_learner(self) -> None:
+        """Raises if the learner can't play this size, or if a few games show that it is not as it declares."""
+        if not self.rules.learner.is_built_in:
+            learner = self.question.learner
+            check_declarations(learner, self.question.loss, self.experts, min(self.rounds, 20), self.grid)
+
+    def covered(self, experts: tuple[int, int], rounds: tuple[int, int]) -> Covered:
+        learner = self.question.learner
+        assumes = None if learner.is_built_in else declarations(learner) or None
+        return replace(self.alphabet.covered(experts, rounds), assumes=assumes)
+
     def playable(self, moves: Moves) -> Moves:
-        """The moves, or quiet rounds if they would leave no expert with a finite loss."""
+        """The moves, or a runaway if they would leave no expert with a finite loss."""
         ruined = reduce(or_, map(self.alphabet.ruined, moves))
-        return (self.quiet,) * len(moves) if ruined.bit_count() == self.experts else moves
+        runaway = leaders_win(self.experts, 1, self.alphabet.top)
+        return (runaway,) * len(moves) if ruined.bit_count() == self.experts else moves
 
     def verify(self, moves: Moves) -> Run:
         question = self.question
         table = self.alphabet.table(moves)
-        return verify(question.learner, **table, bound=question.bound, **question.options)
+        return verify(
+            question.learner, **table, bound=question.bound, against=question.against, **question.comparators
+        )
 
     def gravest(self, run: Run) -> Check | None:
         """The gravest of the checks that were asked about."""

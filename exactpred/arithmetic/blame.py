@@ -48,7 +48,9 @@ def blame(error: BaseException, code: Any) -> Exception:
     users = [at for at in lines if at[0] == own[0] or not at[0].startswith((_OURS, *_LIBRARIES))]
     problem = str(error)
     if not isinstance(error, InputError):
-        remedy = "keep the divisor away from 0" if isinstance(error, ZeroDivisionError) else "correct that line"
+        remedy = (
+            "keep the divisor away from 0" if isinstance(error, ZeroDivisionError) else "correct that line"
+        )
         problem = f"{type(error).__name__}: {shown(problem, 300)}; {remedy}"
     return mistake(users[-1] if users else own, problem)
 

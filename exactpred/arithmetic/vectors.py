@@ -73,3 +73,6 @@ class LogLosses:
 
     def __len__(self) -> int:
         return len(self.probabilities)
+
+    def __repr__(self) -> str:
+        return f"LogLosses({self.probabilities!r})"

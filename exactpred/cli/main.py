@@ -17,6 +17,8 @@ from exactpred.errors import InputError, Undecided, printable, shown, unknown_na
 COMMANDS = {
     "demo": "Verify two invented rain forecasters, to see a report.",
     "verify": "Play learners on your table, and decide their guarantees.",
+    "entropify": "Show the distribution that a loss gives to each action.",
+    "mixability": "Enclose the largest rate at which a loss is mixable.",
     "worst": "Find the sequence on which a learner has the most regret.",
     "minimax": "Give the least regret that any learner can guarantee.",
     "falsify": "Look for a sequence that breaks a bound.",

@@ -57,7 +57,8 @@ def covered_text(covered: "Covered") -> str:
     if covered.forecasts is not None and covered.outcomes is not None:
         what = f"forecasts in {values(covered.forecasts)} and outcomes in {values(covered.outcomes)}"
     experts, rounds = sizes(covered.experts, "expert"), sizes(covered.rounds, "round")
-    return f"every sequence of {what}, with {experts} and {rounds}"
+    proviso = f", if the learner is as it declares: {', '.join(covered.assumes)}" if covered.assumes else ""
+    return f"every sequence of {what}, with {experts} and {rounds}{proviso}"
 
 
 def sequence_json(found: "Found", digits: int) -> dict[str, object]:
@@ -120,16 +121,19 @@ def save(found: "Found", file: OutputFile) -> None:
     file.write_csv(*_table(found))
 
 
-def replay_line(found: "Found", path: str, options: dict[str, Any]) -> str:
-    """The command that plays the saved table again, with these options of `verify` as they were typed."""
-    words = ["exactpred", "verify", path]
+def replay_line(found: "Found", path: str, **typed: Any) -> str:
+    """The command that plays the saved table again, with those options of `verify` that were typed."""
+    options = {
+        name: typed.get(name) for name in ("learner", "loss", "bound", "against", "switches", "convex")
+    }
     if found.run and found.forecasts is not None:
-        options = {
-            **options,
-            "outcome": "outcome",
-            "loss": options["loss"] if ".py:" in options["loss"] else found.run.game.shape.loss,
-        }
+        options["outcome"] = "outcome"
+        if ".py:" not in (options["loss"] or ""):
+            options["loss"] = found.run.game.shape.loss  # with its range, which the table may not span
+    words = ["exactpred", "verify", path]
     for name, value in options.items():
-        if value is not None:
+        if value is True:
+            words.append(f"--{name}")
+        elif value is not None and value is not False and (name, value) != ("against", "expert"):
             words += [f"--{name}", str(value)]
     return f"To play it again: {shlex.join(words)}"

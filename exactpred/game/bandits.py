@@ -72,9 +72,9 @@ class Following(Drawing):
         return self._opened(ar, game, state, round.t).weights
 
     def update(self, ar: Arithmetic, game: Setting, state: State, round: Round) -> State:
-        return self._drawn(
-            ar, game, self._opened(ar, game, state, round.t), self.arms[round.t - 1], round.losses
-        )
+        opened = self._opened(ar, game, state, round.t)
+        opened.weights = round.weights  # the oracle puts an implementation's own probabilities here
+        return self._drawn(ar, game, opened, self.arms[round.t - 1], round.losses)
 
 
 def _one_path(ar: Arithmetic, game: Setting) -> str:

@@ -1,14 +1,16 @@
 """A user's bound on the regret, as one more guarantee."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.protocol import Arithmetic, Number
 from exactpred.errors import InputError, shown
 from exactpred.game.ledger import Expert, Ledger
+from exactpred.game.own_bounds import function_bound, is_function
 from exactpred.learners.guarantee import Guarantee, regret
+from exactpred.learners.guarded import guarded_guarantee
 from exactpred.learners.setting import Setting
 from exactpred.learners.tallies import LARGEST_SPREAD, SQUARED_REGRETS, VARIANCE
 
@@ -58,7 +60,9 @@ class ExpressionBound:
 def bound_of(given: Any) -> Guarantee:
     """`regret <= given`, from text, a number or a sympy expression. A `Guarantee` is taken as it is."""
     if isinstance(given, Guarantee):
-        return given
+        return guarded_guarantee(given)
+    if is_function(given):
+        return function_bound(given)
     try:
         expression = Expression.of(given, VARIABLES)
     except InputError as error:
@@ -73,3 +77,13 @@ def bound_of(given: Any) -> Guarantee:
         tallies=tuple(tally for name, tally in _TALLIES.items() if name in expression.variables),
         with_sleepers=True,
     )
+
+
+def regret_bound(bound: Any, *, name: str = "bound", each_expert: bool = False) -> Guarantee:
+    """`regret <= bound`, for a learner's `guarantees`: an expression, or a function of the ledger.
+
+    With `each_expert`, a function is given one expert's side of the ledger, and bounds the regret to it.
+    """
+    if each_expert and is_function(bound):
+        return replace(function_bound(bound, each_expert=True), name=name)
+    return replace(bound_of(bound), name=name)

@@ -14,6 +14,8 @@ from exactpred.game.sequence import Game, Move
 
 def game_with_symbols(make: Callable[..., Game], losses: Any, loss_range: Any, ar: Arithmetic) -> Game:
     """`make(losses=...)`, where a cell may be a formula. Such a cell is taken to lie in the loss range."""
+    if not ar.has_symbols:
+        return make(losses=losses)
     lines = losses.tolist() if hasattr(losses, "tolist") else losses
     by_column = isinstance(lines, Mapping)
     lines = list(lines.values()) if by_column else lines

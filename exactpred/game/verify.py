@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from exactpred import limits
 from exactpred.arithmetic.exact import Exact
 from exactpred.arithmetic.infinite import Indeterminate
+from exactpred.arithmetic.ladder import Ladder
 from exactpred.arithmetic.protocol import Arithmetic
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided, shown
@@ -23,6 +25,7 @@ from exactpred.game.rules import Rules
 from exactpred.game.run import Run, run_of
 from exactpred.game.sequence import Game
 from exactpred.game.sources import SourceReplay
+from exactpred.game.symbols import game_with_symbols
 from exactpred.learners.base import Learner
 from exactpred.learners.hedge import Hedge
 from exactpred.learners.registry import learner_of
@@ -121,6 +124,8 @@ def _replay_kind(rules: Rules) -> type[Replay]:
 
 def average_loss(game: Game) -> Real:
     """The loss of the plain average of the experts who are awake."""
+    if game.shape.loss is None and not game.shape.sleepers:
+        return Real(Ladder(), lambda ar, _: ar.sum(game.totals) / len(game.experts))
     return Replay(Rules.of(Hedge(eta=0), game.shape), game).real(lambda ar, ledger: ledger.loss)
 
 
@@ -148,8 +153,8 @@ def play(
     """
     if not isinstance(arithmetic, Arithmetic):
         raise InputError(f"arithmetic={shown(arithmetic)} is not one; give Exact(), Mpmath() or Symbolic()")
-    game = make_game(
-        losses=losses,
+    make = partial(
+        make_game,
         forecasts=forecasts,
         outcomes=outcomes,
         loss=loss,
@@ -160,6 +165,7 @@ def play(
         classes=classes,
         switches=switches,
     )
+    game = game_with_symbols(make, losses, loss_range, arithmetic)
     return play_game(following(learner_of(learner), arms, game.shape), game, arithmetic, trace=trace)
 
 

@@ -16,7 +16,7 @@ from exactpred.losses.base import Action
 
 
 def _mixable(ar: Arithmetic, game: Setting) -> str | None:
-    return rate_at_most(ar, game, game.loss.mixability, "mixability")
+    return rate_at_most(ar, game, game.loss.mixability_at_most, "mixability")
 
 
 ROUND_GAP = Guarantee(

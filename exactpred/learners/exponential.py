@@ -2,6 +2,8 @@
 
 from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.arithmetic.real import Real
+from exactpred.errors import shown
 from exactpred.learners.base import Learner, has_uniform_prior
 from exactpred.learners.guarantee import Guarantee, convex_loss, prior_term, regret
 from exactpred.learners.round import Round
@@ -56,7 +58,9 @@ class ExponentialWeights(Learner):
 
 def rate_at_most(ar: Arithmetic, game: Setting, constant: object, kind: str) -> str | None:
     """The reason why eta is too large for a property that the loss has up to `constant`, if it is."""
+    if constant is None:
+        return f"the {kind} constant of {game.loss} is not known"
     limit = Expression.of(constant, variables=())
     if ar.sign(game.eta - limit(ar)) > 0:
-        return f"eta is above {limit}, the {kind} constant of {game.loss}"
+        return f"eta is above {Real.of(limit).text(6)}, the {kind} constant of {shown(game.loss, 80)}"
     return None

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
+from exactpred import limits
+from exactpred.arithmetic.decimals import magnitude
 from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.ladder import Ladder
 from exactpred.arithmetic.real import Real
@@ -53,9 +55,10 @@ def number(
     if expression.has_symbols:
         return expression
     value = value_of(shape, expression)
-    limits = {"above": above, "at least": least, "at most": most}
+    rules = {"above": above, "at least": least, "at most": most}
     try:
-        finite = value.ball(1).is_finite()
+        ball = value.ball(1)
+        finite = ball.is_finite() and abs(magnitude(ball)) < 4 * limits.EXPONENT
         fits = (above is None or value > above) and (least is None or value >= least)
         fits = finite and fits and (most is None or value <= most)
     except Undecided:
@@ -63,8 +66,11 @@ def number(
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     if not fits:
-        rule = "".join(f" and {words} {limit}" for words, limit in limits.items() if limit is not None)
-        raise InputError(f"{name}={shown(expression)} is out of range; it must be finite{rule}")
+        rule = "".join(f" and {words} {limit}" for words, limit in rules.items() if limit is not None)
+        raise InputError(
+            f"{name}={shown(expression)} is out of range; it must be finite{rule}"
+            f", with an exponent within ±{limits.EXPONENT:,}"
+        )
     # As a plain number it is an exact ball wherever it can be, which settles eta = 0 and eta = 1.
     return expression if value.exact is None else Expression(expression.text, ("number", value.exact))
 

@@ -1,0 +1,89 @@
+"""Closed forms, as sympy expressions to differentiate, expand and print. No verdicts."""
+
+from typing import Any
+
+from exactpred.arithmetic.infinite import Infinite
+from exactpred.arithmetic.protocol import Arithmetic, Number
+from exactpred.arithmetic.real import Real
+from exactpred.arithmetic.sympy_bridge import sympy
+from exactpred.errors import InputError, shown
+
+
+class Symbolic(Arithmetic):
+    """Plays with sympy symbols in the parameters or in the losses.
+
+    A form is for generic values of its symbols: a rate or a divisor that is not 0 as it stands is taken to
+    be nonzero. Any other branch must follow from the symbols' assumptions.
+
+    >>> import sympy
+    >>> from exactpred import Hedge, play
+    >>> eta = sympy.Symbol("eta", positive=True)
+    >>> play(Hedge(eta=eta), losses=[[1, 0], [0, 1]], arithmetic=Symbolic()).regret
+    -1/2 + 1/(1 + exp(-eta))
+    """
+
+    has_symbols = True
+
+    def number(self, value: Any) -> Number:
+        if type(value) is Infinite or isinstance(value, sympy.Expr):
+            return value
+        if isinstance(value, float):
+            raise TypeError(f"the float {value!r} is not exact; write a Fraction or a quotient of ints")
+        return sympy.Rational(int(value.numerator), int(value.denominator))
+
+    def symbol(self, symbol: Any) -> Number:
+        return symbol
+
+    def pi(self) -> Number:
+        return sympy.pi
+
+    def export(self, x: Number) -> Any:
+        return sympy.oo * x.sign if type(x) is Infinite else x
+
+    def sign(self, x: Number) -> int:
+        if type(x := self.number(x)) is Infinite:
+            return x.sign
+        if not x.free_symbols:
+            return Real.of(x).sign()  # sympy's own comparison of numbers can be wrong
+        if isinstance(x, sympy.Abs):  # of a symbol that is not known to be real
+            return 1
+        if x.is_nonnegative or x.is_nonpositive:
+            return 1 if x.is_nonnegative else -1
+        raise InputError(
+            f"the learner branches on the sign of {shown(x, 60)}, which depends on its symbols; "
+            "give numbers there, or declare the symbols with positive=True"
+        )
+
+    def _is_positive(self, x: Number, function: str) -> bool:
+        return _is_generic(x) or super()._is_positive(x, function)
+
+    def divide(self, top: Number, bottom: Number) -> Number:
+        return self.number(top) / bottom if _is_generic(bottom) else super().divide(top, bottom)
+
+    def ratio(self, top: Number, bottom: Number) -> Number:
+        return self.number(top) / bottom if _is_generic(bottom) else super().ratio(top, bottom)
+
+    def minimum(self, a: Number, b: Number) -> Number:
+        is_open = Infinite not in (type(a), type(b)) and _is_generic(a - b)
+        return sympy.Min(a, b) if is_open else super().minimum(a, b)
+
+    def maximum(self, a: Number, b: Number) -> Number:
+        is_open = Infinite not in (type(a), type(b)) and _is_generic(a - b)
+        return sympy.Max(a, b) if is_open else super().maximum(a, b)
+
+    def abs(self, x: Number) -> Number:
+        return sympy.Abs(x) if _is_generic(x) else super().abs(x)
+
+    def _exp(self, x: Number) -> Number:
+        """`exp(c * log(b))` is written `b**c`, so that a rate given as beta stays beta."""
+        for factor in sympy.Mul.make_args(x):
+            if isinstance(factor, sympy.log):
+                return factor.args[0] ** (x / factor)
+        return sympy.exp(x)
+
+    _log = staticmethod(sympy.log)
+    _sqrt = staticmethod(sympy.sqrt)
+
+
+def _is_generic(x: Number) -> bool:
+    return bool(getattr(x, "free_symbols", None))
