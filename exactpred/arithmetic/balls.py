@@ -29,6 +29,17 @@ class BallVector(list[Any]):
     """Balls, with their total, which is found at most once."""
 
     total: Any = None
+    has_twins = False
+    """Whether some entries are one and the same ball, which is the only way that balls can show a tie."""
+
+
+def _keeping_twins(function: Callable[..., Any], *vectors: Sequence[Any]) -> BallVector:
+    """`function` of each expert's entries. Experts whose entries are the same objects get the same object."""
+    keys = list(zip(*[map(id, vector) for vector in vectors]))
+    results = {key: function(*entries) for key, entries in dict(zip(keys, zip(*vectors))).items()}
+    vector = BallVector(map(results.__getitem__, keys))
+    vector.has_twins = len(results) < len(vector)
+    return vector
 
 
 class _Memo(dict[int, arb]):
@@ -127,7 +138,7 @@ class Balls(Arithmetic):
             return super().minimum(a, b)
         a, b = self.number(a), self.number(b)
         # Arb's own `min` rounds even where one ball lies wholly below the other.
-        return a if a <= b else b if b <= a else a.min(b)
+        return a if a is b or a <= b else b if b <= a else a.min(b)
 
     def centre(self, x: Number) -> Number:
         return x.mid() if type(x) is arb and x.is_finite() else _ZERO
@@ -256,13 +267,28 @@ class Balls(Arithmetic):
         after = list(accumulate(entries[:0:-1], initial=_ZERO))
         return BallVector(map(add, accumulate(entries[:-1], initial=_ZERO), reversed(after)))
 
+    def scale(self, factor: Number, vector: Vector) -> Vector:
+        if type(vector) is not Scaled or type(factor) is not arb:
+            return super().scale(factor, vector)
+        unit = factor / vector.scale
+        products = {top: unit * top for top in vector.ints}
+        scaled = BallVector(map(products.__getitem__, vector.ints))
+        scaled.has_twins = len(products) < len(scaled)
+        return scaled
+
+    def add(self, u: Vector, v: Vector) -> Vector:
+        if type(u) is BallVector and type(v) is BallVector:
+            return _keeping_twins(add, u, v) if u.has_twins and v.has_twins else BallVector(map(add, u, v))
+        return super().add(u, v)
+
     def above_least(self, vector: Vector) -> Vector:
-        if type(vector) is not BallVector:
+        if type(vector) is not BallVector or type(least := self.least(vector)) is not arb:
             return super().above_least(vector)
-        least = self.least(vector)  # one of the entries itself, where that is certainly the least
-        return BallVector(
-            [_ZERO if entry is least and type(entry) is arb else entry - least for entry in vector]
-        )
+
+        def excess(entry: Number) -> Number:
+            return _ZERO if entry is least else entry - least  # `least` picks an entry, where it is certain
+
+        return _keeping_twins(excess, vector) if vector.has_twins else BallVector(map(excess, vector))
 
     def centred(self, values: Vector, near: Number) -> tuple[Number, Vector]:
         if type(values) is not Scaled or type(near) is not arb or not near.rad() < _ONE:

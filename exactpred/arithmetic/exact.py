@@ -142,7 +142,9 @@ class Exact(Arithmetic):
     def sign(self, x: Number) -> int:
         if type(x) is Infinite:
             return x.sign
-        sign = evident_sign(self.number(x).terms)
+        terms = self.number(x).terms
+        self.algebra.spend(len(terms) // 4)
+        sign = evident_sign(terms)
         return self._balls.sign(self.enclose(x, 1)) if sign is None else sign
 
     def enclose(self, x: Form, accuracy: int) -> arb:
@@ -184,6 +186,10 @@ class Exact(Arithmetic):
         if any(type(entry) is Infinite for entry in entries):
             return super().sum(entries)
         return Form(self.algebra.total(entry.terms for entry in entries), self)
+
+    def normalised(self, weights: Vector) -> Vector:
+        inverse = 1 / self.sum(weights)
+        return self.map(lambda weight: weight * inverse, weights)
 
     def dot(self, u: Vector, v: Vector) -> Number:
         if type(u) is Scaled and type(v) is Scaled:

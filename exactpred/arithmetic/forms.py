@@ -27,6 +27,10 @@ _SMALL_PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31)
 ONE: Terms = {(): fmpq(1)}
 
 
+class TooLarge(Undecided):
+    """An exact form outgrew its budget."""
+
+
 class Algebra:
     """Operations on `Terms`, under a budget of work. Callers have checked each operation's domain."""
 
@@ -42,7 +46,7 @@ class Algebra:
         """Charged before the work is done, since FLINT aborts the process on an oversized number."""
         self._left -= work + (min(bits, limits.RATIONAL_BITS) / 1500) ** 1.4
         if self._left < 0 or bits > limits.RATIONAL_BITS:
-            raise Undecided("the exact form is too large")
+            raise TooLarge("the exact form is too large")
 
     def atom(self, kind: Kind, argument: Any, key: Hashable, *, positive: bool, depth: int = 0) -> Atom:
         if (kind, key) not in self._atoms:
@@ -84,7 +88,9 @@ class Algebra:
         powers: dict[Atom, Power] = {}
         for atom, power in factors:
             powers[atom] = powers[atom] + power if atom in powers else power
-        self.spend(len(powers))
+        self.spend(
+            sum(1 if type(p) is int else 4 + p.denominator.bit_length() // 50 for p in powers.values())
+        )
         monomial = []
         for atom in sorted(powers, key=lambda atom: atom.age):
             power = powers[atom]

@@ -1,12 +1,14 @@
 """The arithmetics that one computation climbs through, from the cheapest to the strongest."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from math import ceil, log2
 from typing import Any
 
 from exactpred import limits
 from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.exact import Exact
+from exactpred.arithmetic.forms import TooLarge
 from exactpred.arithmetic.protocol import Arithmetic
 from exactpred.errors import Undecided
 
@@ -14,6 +16,8 @@ DIGITS = 30
 
 _SMALL_BUDGET = 25_000
 _LARGE_BUDGET = 2_000_000
+_MOST_OVERRUNS = 4
+_QUICK_PASS_MICROSECONDS = 1e5
 _LONGEST_PASS_MICROSECONDS = 15e6
 
 
@@ -44,6 +48,7 @@ class Rung:
         self.failure: Undecided | None = None
         self._compute: Callable[[Any], Any] | None = compute
         self._result: Any = None
+        self._overruns = 0
 
     def result(self) -> Any:
         if self._compute is not None:
@@ -57,12 +62,25 @@ class Rung:
             raise type(self.failure)(*self.failure.args)
         return self._result
 
+    def ask(self, question: Callable[[Any, Any], Any]) -> Any:
+        """`question(ar, result)`, under a budget of its own."""
+        result = self.result()
+        try:
+            with self.ar:
+                return question(self.ar, result)
+        except TooLarge as failure:
+            # There may be a question for each expert or round, and each would spend a whole budget.
+            self._overruns += 1
+            if self._overruns == _MOST_OVERRUNS:
+                self.failure = TooLarge(*failure.args)
+            raise
+
 
 class Ladder:
     """The rungs of `compute(ar)`, which works on about `cells` numbers.
 
     In order: balls; `restate(ar, result in balls)` in exact forms; exact forms under a small budget; two
-    doublings; exact forms under a large budget; doublings for as long as a pass stays affordable.
+    doublings, and more while they are quick; exact forms under a large budget; doublings while affordable.
     """
 
     def __init__(
@@ -74,7 +92,7 @@ class Ladder:
         restate: Callable[[Exact, Any], Any] | None = None,
     ) -> None:
         self._rungs: list[Rung] = []
-        self._further: Iterator[Rung] = self._build(compute, bits, cells, restate)
+        self._further: Iterator[Rung] = _rungs(compute, bits, cells, restate)
 
     @classmethod
     def of_rungs(cls, *rungs: Rung) -> "Ladder":
@@ -101,25 +119,32 @@ class Ladder:
             elif height + 1 == len(self._rungs):
                 return
 
-    @staticmethod
-    def _build(
-        compute: Callable[[Any], Any], bits: int, cells: int, restate: Callable[[Exact, Any], Any] | None
-    ) -> Iterator[Rung]:
-        balls = [first := Rung(Balls(bits), compute, cheap=True)]
-        yield first
-        if restate is not None:
-            yield Rung(
-                Exact(_LARGE_BUDGET), lambda ar: restate(ar, first.result()), cheap=True, restates=True
-            )
-        yield Rung(Exact(_SMALL_BUDGET), compute, cheap=True)
-        large = [Rung(Exact(_LARGE_BUDGET + 20 * cells), compute)]
-        while (bits := 2 * bits) <= limits.PRECISION_BITS:
-            if len(balls) > 2 and cells * (bits / 400) ** 1.65 > _LONGEST_PASS_MICROSECONDS:
-                break
-            balls.append(Rung(Balls(bits), compute))
-            yield balls[-1]
-            # Where balls keep growing too wide, exact forms would grow faster still.
-            if large and sum(not isinstance(rung.failure, TooWide) for rung in balls) >= 3:
-                yield large.pop()
-        if not isinstance(balls[-1].failure, TooWide):
-            yield from large
+
+def _rungs(
+    compute: Callable[[Any], Any], bits: int, cells: int, restate: Callable[[Exact, Any], Any] | None
+) -> Iterator[Rung]:
+    """Each is built once the last has been tried, so that how that went can be taken into account."""
+    large = [Rung(Exact(_LARGE_BUDGET + 20 * cells), compute)]
+    passes = narrow_passes = 0
+    while True:
+        yield (balls := Rung(Balls(bits), compute, cheap=not passes))
+        passes += 1
+        narrow_passes += not isinstance(balls.failure, TooWide)
+        if restate is not None and balls.failure is None:
+            yield Rung(Exact(_LARGE_BUDGET), partial(_restated, restate, balls), cheap=True, restates=True)
+            restate = None
+        if passes == 1:
+            yield Rung(Exact(_SMALL_BUDGET), compute, cheap=True)
+        bits *= 2
+        microseconds = cells * (bits / 400) ** 1.65
+        is_last = bits > limits.PRECISION_BITS or (passes > 2 and microseconds > _LONGEST_PASS_MICROSECONDS)
+        # Where balls keep growing too wide, exact forms would grow faster still.
+        is_due = narrow_passes > 2 and microseconds > _QUICK_PASS_MICROSECONDS
+        if large and (is_due or (is_last and narrow_passes)):
+            yield large.pop()
+        if is_last:
+            return
+
+
+def _restated(restate: Callable[[Exact, Any], Any], balls: Rung, ar: Exact) -> Any:
+    return restate(ar, balls.result())

@@ -208,6 +208,9 @@ class Arithmetic:
             return LogLosses(self.times(u.probabilities, v.probabilities))
         return self.map(add, u, v)
 
+    def scale(self, factor: Number, vector: Vector) -> Vector:
+        return self.map(lambda entry: factor * entry, vector)
+
     def subtract(self, u: Vector, v: Vector) -> Vector:
         if type(u) is Scaled and type(v) is Scaled:
             return u.plus(Scaled([-top for top in v.ints], v.scale))
@@ -276,7 +279,7 @@ class Arithmetic:
         finite = [k for k, entry in enumerate(entries) if type(entry) is not Infinite or entry.sign < 0]
         best = finite[:1] or list(range(len(entries)))
         for k in finite[1:]:
-            order = self.sign(entries[k] - entries[best[0]])
+            order = 0 if entries[k] is entries[best[0]] else self.sign(entries[k] - entries[best[0]])
             if order < 0:
                 best = [k]
             elif order == 0:

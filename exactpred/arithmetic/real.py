@@ -63,9 +63,7 @@ class Real:
         return cls(Ladder.of_rungs(Rung(ar, lambda _: None, cheap=True)), lambda ar, _: x)
 
     def _ask(self, rung: Rung, question: Callable[[Any, Number], Any]) -> Any:
-        result = rung.result()
-        with rung.ar as ar:
-            return question(ar, ar.number(self._formula(ar, result)))
+        return rung.ask(lambda ar, result: question(ar, ar.number(self._formula(ar, result))))
 
     def _answers(self, rungs: Iterable[Rung], question: Callable[[Any, Number], Any]) -> Iterator[Any]:
         """Each rung's answer. Where all are exhausted, the last reason is raised."""
@@ -321,4 +319,6 @@ def _simple_fraction_in(ball: arb) -> Fraction | None:
         return None
     middle = point_fraction(ball.mid())
     guess = middle.limit_denominator(1 << 40)
-    return guess if abs(guess - middle) <= point_fraction(ball.rad()) else None
+    # A radius such as exp(-1e4000) is no fraction that fits in memory.
+    radius = point_fraction(ball.rad()) if magnitude(ball.rad()) > -_FRACTION_BITS else 0
+    return guess if abs(guess - middle) <= radius else None

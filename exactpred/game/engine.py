@@ -21,14 +21,18 @@ _TIE_BUDGET = 200_000
 
 
 class Engine:
-    """Make and use it inside `with ar:`. With `sharpen`, a blurred gap is restated in centred form."""
+    """Make and use it inside `with ar:`.
 
-    def __init__(self, rules: Rules, ar: Arithmetic, *, sharpen: bool = False) -> None:
+    With `sharpen`, a blurred gap is restated in centred form. Without `gaps`, no mix loss is worked out.
+    """
+
+    def __init__(self, rules: Rules, ar: Arithmetic, *, sharpen: bool = False, gaps: bool = True) -> None:
         self.rules = rules
         self.ar = ar
         self.game = Setting(ar, rules.shape, rules.parameters)
         self.learner = rules.learner
         self._sharpen = sharpen
+        self._gaps = gaps
         self._loss = rules.shape.loss
         self._pays_dot_loss = rules.pays_dot_loss
         self._has_no_gap = rules.has_no_gap
@@ -103,7 +107,9 @@ class Engine:
         round.loss, round.dot_loss = own, dot
 
         rate = round.rate
-        if rate is None:
+        if not self._gaps:
+            mixed = None
+        elif rate is None:
             mixed = self.learner.mix_loss(ar, self.game, round.state, round)
         elif self._has_no_gap:
             mixed = own

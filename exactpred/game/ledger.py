@@ -197,13 +197,19 @@ class Ledger:
             self.loss = self.expert(0).loss
 
     def telescope(self) -> None:
-        """Restates the loss by an identity: the mix losses add up to the mix loss of the totals."""
+        """Gives the loss from the gap, or a missing gap from the loss.
+
+        That is an identity: the rounds' mix losses add up to the mix loss of the totals.
+        """
         ar, game, totals = self.engine.ar, self.engine.game, self.expert_losses
         if ar.sign(game.eta):
             mixed = mix_loss(ar, game.eta, game.prior, totals)
         else:
             mixed = ar.mean(game.prior, totals)
-        self.loss = mixed + self.gap
+        if self.gap is None:
+            self.gap = self.loss - mixed
+        else:
+            self.loss = mixed + self.gap
         self.state = self.engine.learner.state_at(ar, game, totals)
 
 

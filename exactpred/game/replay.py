@@ -77,6 +77,10 @@ class Replay:
         self._sharpen = trace or bool(self._unsettled)
         self._findings: dict[Guarantee, Finding] = {}
         self._keeps_all = trace or game.rounds <= _LOOK_UP_EVERY
+        own_tallies = {tally for guarantee in rules.learner.guarantees for tally in guarantee.tallies}
+        self._may_telescope = (
+            rules.telescopes and not self._keeps_all and own_tallies.issuperset(self._tallies)
+        )
         self._watched: set[int] = set()
         self._accuracy = 3.33 * max(digits or 0, DIGITS)
         self._progress = progress
@@ -107,7 +111,9 @@ class Replay:
 
     def play_in(self, ar: Arithmetic) -> Ledger:
         """One pass over the whole game."""
-        engine = Engine(self.rules, ar, sharpen=self._sharpen)
+        # An exact log in every round is the dearest part of a long pass, and their total has a closed form.
+        telescopes = isinstance(ar, Exact) and self._may_telescope and not self._unsettled
+        engine = Engine(self.rules, ar, sharpen=self._sharpen, gaps=not telescopes)
         ledger = Ledger(engine, self._tallies, self.game.totals, self.game.comparators)
         game, play = engine.game, ledger.play
         findings = [Finding(guarantee) for guarantee in self._unsettled]
@@ -123,7 +129,7 @@ class Replay:
                     if not (type(slack) is arb and slack > finding.floor):
                         finding.note(ar, round, slack)
                 t = round.t
-                if self._keeps_all or t in self._watched:
+                if self._keeps_all or (t in self._watched and not telescopes):
                     ledger.kept[t] = round
                 if not t % _LOOK_UP_EVERY:
                     self._look_up(ar, round)
@@ -133,6 +139,8 @@ class Replay:
             if round is not None:
                 self._look_up(ar, round)
             raise
+        if telescopes:
+            ledger.telescope()
         for finding in findings:
             self._keep(finding, ledger)
         return ledger

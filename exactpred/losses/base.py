@@ -162,7 +162,7 @@ class IntervalLoss(Loss):
 def tangent(ar: Arithmetic, slope: Number, action: Number, forecasts: Vector) -> Vector:
     """The slope times each forecast's distance from a point near the action, which magnifies errors least."""
     _, offsets = ar.centred(forecasts, action)
-    return ar.map(lambda offset: slope * offset, offsets)
+    return ar.scale(slope, offsets)
 
 
 def rational_argument(owner: str, name: str, value: Any) -> Fraction:

@@ -203,3 +203,24 @@ def test_an_infinite_regret_violates_a_finite_bound():
     run = xp.verify("ftl(ties=first)", forecasts=[[0, "1/2"]], outcomes=[1], loss="log", bound=100)
     assert run.check("bound").verdict == "violated" and run.loss.to_json()["lower"] == "inf"
     assert run.expert_regrets[0].to_json() == {"exact": None, "lower": "-inf", "upper": "inf"}
+
+
+@pytest.mark.parametrize("eta", ["1e-300", "1e300"])
+def test_an_extreme_rate_raises_the_precision_by_itself(eta):
+    run = xp.verify(xp.Hedge(eta=eta), losses=[[0, 1], [1, 0], [0, 1]] * 30)
+    assert run.verdict == "holds"
+
+
+def test_a_long_exact_pass_gets_its_gap_from_the_totals():
+    table = {"losses": [[1, 0], [0, 1]] * 40, "arithmetic": xp.Exact()}
+    for trace in (False, True):
+        run = xp.play(xp.Hedge(beta="1/2"), **table, trace=trace)
+        assert run.mixability_gap == "40*(1/2 + 2/3) - 40"
+
+
+def test_questions_that_keep_outgrowing_their_budget_are_given_up():
+    rung, asked = ladder.Rung(xp.Exact(budget=10), lambda ar: None), []
+    for _ in range(100):
+        with pytest.raises(xp.Undecided):
+            rung.ask(lambda ar, _: asked.append(1) or ar.sum(ar.vector(range(100))))
+    assert len(asked) < 10
