@@ -57,6 +57,8 @@ class Attempt:
     def _search(self, arena: FloatArena) -> Iterator[Found]:
         random = Random(f"{self.seed} {self.kind} {self.effort} {arena.experts} {arena.rounds}")
         if self.kind == "beam":
+            if self.match.question.learner.feedback == "arm":  # each position holds up to K^n paths
+                return iter(())
             return beam_search(arena, 8 << self.effort, self.clock)
         if self.kind == "hypothesis":
             from exactpred.adversary.search.targeted import targeted_search

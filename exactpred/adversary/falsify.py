@@ -69,6 +69,9 @@ def falsify(
     experts: Span = (2, 4),
     rounds: Span = (1, 100),
     loss: Loss | str | None = None,
+    against: str = "expert",
+    switches: int | None = None,
+    convex: bool = False,
     grid: int | None = None,
     method: str = "auto",
     seconds: float = 30,
@@ -79,6 +82,7 @@ def falsify(
 ) -> Falsification:
     """Attacks `regret <= bound`, or without a bound each of the learner's own guarantees.
 
+    `bound`, `against`, `switches` and `convex` are as for `verify`.
     It takes losses in {0, 1} first, and then those in {0, 1/grid, ..., 1}: by default halves, as far as the
     time allows. After `seconds`, or on Ctrl-C, it answers with what it has.
 
@@ -89,7 +93,7 @@ def falsify(
     if method not in _SEARCHES:
         raise unknown_name("method", str(method), list(_SEARCHES))
     seed = whole_number("seed", seed, 0)
-    question = Question.of(learner, loss, bound)
+    question = Question.of(learner, loss, bound, against=against, switches=switches, convex=convex)
     counts = span("experts", experts, 1, limits.ADVERSARY_EXPERTS)
     lengths = span("rounds", rounds, 1, limits.ADVERSARY_ROUNDS)
     check_cells(counts[-1], lengths[-1])
@@ -142,7 +146,7 @@ def _attacked(coverage: Coverage) -> list[str]:
     for experts in dict.fromkeys((coverage.experts[0], coverage.experts[-1])):
         match = coverage.match(experts, coverage.rounds[0])
         match.try_out()
-        coverage.match(experts, coverage.rounds[-1]).check_declarations()
+        coverage.match(experts, (coverage.left(experts) or coverage.rounds)[-1]).check_learner()
         statements += [goal.statement for goal in match.goals]
     if not statements and coverage.question.bound is None and not coverage.question.learner.claimed:
         raise InputError(

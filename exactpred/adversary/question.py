@@ -153,7 +153,7 @@ class Match:
         self.verify(self.playable(unroll([duel], range(self.experts))))
 
     def check_learner(self) -> None:
-        """Raises if the learner can't play this size, or if a few games show that it is not as it declares."""
+        """Raises if the learner can't play this size, or a few games show that it is not as it declares."""
         if not self.rules.learner.is_built_in:
             learner = self.question.learner
             check_declarations(learner, self.question.loss, self.experts, min(self.rounds, 20), self.grid)

@@ -26,7 +26,7 @@ from exactpred.game.rules import Rules
 from exactpred.game.verdicts import Check
 from exactpred.learners.base import Learner
 from exactpred.learners.exponential import GAP_DECOMPOSITION
-from exactpred.learners.guarantee import regret
+from exactpred.learners.guarantee import regret, regret_to_sequence
 from exactpred.losses.base import Loss
 
 _TRIAL_ROUNDS = 1000
@@ -80,6 +80,7 @@ def worst_case(
     rounds: int,
     loss: Loss | str | None = None,
     grid: int = 1,
+    switches: int | None = None,
     seconds: float = 30,
     seed: int = 0,
     jobs: int = 1,
@@ -88,6 +89,7 @@ def worst_case(
 ) -> WorstCase:
     """The worst losses in {0, 1/grid, ..., 1}; under a `loss`, the worst forecasts and outcomes.
 
+    `switches` tunes a learner such as `fixed_share`; the regret is still to the best single expert.
     After `seconds`, or on Ctrl-C, it answers with the best found so far.
 
     >>> worst_case("hedge(beta=1/16)", experts=2, rounds=4, grid=2)
@@ -95,7 +97,7 @@ def worst_case(
     """
     clock = Clock(time_limit(seconds), progress)
     match = Match(
-        Question.of(learner, loss),
+        Question.of(learner, loss, switches=switches),
         whole_number("experts", experts, 1, limits.ADVERSARY_EXPERTS),
         whole_number("rounds", rounds, 1, limits.ADVERSARY_ROUNDS),
         whole_number("grid", grid, 1, limits.ADVERSARY_GRID),
@@ -103,6 +105,7 @@ def worst_case(
     check_cells(match.experts, match.rounds)
     if match.rounds <= _TRIAL_ROUNDS:
         match.try_out()
+    match.check_learner()
     workers = Workers(jobs, scheduler)
     hunt = _Hunt(match, whole_number("seed", seed, 0), clock, workers)
     interrupted = False
@@ -114,13 +117,13 @@ def worst_case(
     witness = match.witness(hunt.best.moves)
     if hunt.optimum is not None:
         hunt.optimum.confirm(witness.run.regret)
-    optimal = hunt.reason is None
+    optimal = hunt.reason is None or witness.run.regret.ball() == inf
     return WorstCase(
         **vars(witness),
         quality="optimal" if optimal else "best-found",
-        covered=match.alphabet.covered((match.experts,) * 2, (match.rounds,) * 2) if optimal else None,
+        covered=match.covered((match.experts,) * 2, (match.rounds,) * 2) if optimal else None,
         method=hunt.method,
-        reason="it was interrupted" if interrupted and not optimal else hunt.reason,
+        reason=None if optimal else "it was interrupted" if interrupted else hunt.reason,
         guarantee=_least_guarantee(match, witness),
         interrupted=interrupted,
         _learner=match.question.learner,
@@ -174,7 +177,11 @@ class _Hunt:
 
 def _least_guarantee(match: Match, witness: Witness) -> Check | None:
     # The decomposition only restates the regret in terms of this sequence's own gap.
-    names = {goal.name for goal in match.goals if goal.lhs is regret and goal is not GAP_DECOMPOSITION}
+    names = {
+        goal.name
+        for goal in match.goals
+        if goal.lhs in (regret, regret_to_sequence) and goal is not GAP_DECOMPOSITION
+    }
     bounds = [
         (check, check.rhs)
         for check in witness.run.checks

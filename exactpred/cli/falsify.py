@@ -15,6 +15,13 @@ _CODES = {"violated": Exit.VIOLATED, "undecided": Exit.UNDECIDED}
 @subcommand(example='exactpred falsify --learner anytime_hedge --bound "sqrt(n*log(K)/2)"')
 @learner_option
 @click.option("--bound", metavar="EXPR", help="Attack regret <= EXPR. Default: the learner's own guarantees.")
+@click.option(
+    "--against",
+    type=click.Choice(["expert", "convex", "switches"]),
+    default="expert",
+    help="What the regret in --bound is to. Default: the best expert.",
+)
+@click.option("--convex", is_flag=True, help="Also attack the guarantees against the best combination.")
 @click.option("--experts", default="2..4", metavar="A..B", help="The numbers of experts. Default: 2..4.")
 @click.option("--rounds", default="1..100", metavar="A..B", help="The numbers of rounds. Default: 1..100.")
 @click.option(
@@ -43,7 +50,7 @@ def command(
     closing = []
     if file and table and answer.run:
         witness.save(answer, file)
-        closing = ["", witness.replay_line(answer, table, {"learner": learner, "loss": loss, "bound": bound})]
+        closing = ["", witness.replay_line(answer, table, learner=learner, loss=loss, bound=bound, **options)]
     elif table:
         closing = ["", f"There is no violation to save, so {table} was not written."]
     output.emit(

@@ -7,6 +7,7 @@ import click
 
 _OPTIONS = [
     click.option("--loss", metavar="SPEC", help="Attack with forecasts and outcomes under this loss."),
+    click.option("--switches", type=int, metavar="M", help="Allow the best sequence of experts M switches."),
     click.option("--seconds", type=float, default=30, metavar="S", help="The time limit. Default: 30."),
     click.option("--seed", type=int, default=0, metavar="N", help="Seeds the searches. Default: 0."),
     click.option("--jobs", type=int, default=1, metavar="J", help="Spread the work over J processes."),

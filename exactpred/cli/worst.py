@@ -40,7 +40,7 @@ def command(
     closing = []
     if file and table:
         witness.save(worst, file)
-        closing = ["", witness.replay_line(worst, table, {"learner": learner, "loss": loss})]
+        closing = ["", witness.replay_line(worst, table, learner=learner, loss=loss, **options)]
     if picture:
         from exactpred.files.worst_plot import draw_worst
 

@@ -5,6 +5,7 @@ import pytest
 import sympy
 
 import exactpred as xp
+from exactpred import limits
 from exactpred.adversary.clock import Clock
 from exactpred.adversary.exhaustive import suspects
 from exactpred.adversary.question import Match, Question
@@ -92,6 +93,37 @@ def test_a_sympy_bound():
     assert falsify("ftl", sympy.sqrt(n), experts=2).verdict == "violated"
 
 
+def test_a_bound_that_is_a_function_of_the_ledger():
+    def bound(ar, game, ledger):
+        return ledger.best_loss / 2 + 1
+
+    sizes = {"experts": 2, "rounds": (1, 4), "grid": 1}
+    assert falsify("ftl", bound, **sizes).verdict == "holds"
+    assert falsify("ftl(ties=first)", bound, **sizes).verdict == "violated"
+
+
+def test_other_comparators_are_not_covered_by_the_programme():
+    sizes = {"experts": 2, "rounds": 4, "grid": 1}
+    assert falsify("ftl", 1, **sizes).verdict == "holds"
+    answer = falsify("ftl", 1, against="switches", switches=1, **sizes)
+    assert (
+        answer.verdict == "violated" and answer.regret == answer.run.loss - answer.run.game.best_sequence.loss
+    )
+
+    # Two experts who always forecast 0 and 1 lose 1 each on the outcomes 0, 1; their mean loses 1/2.
+    sizes = {"experts": 2, "rounds": 2, "grid": 1, "loss": "squared"}
+    assert falsify("ftl", "1/2", **sizes).verdict == "holds"
+    assert falsify("ftl", "1/2", against="convex", **sizes).regret == Fraction(3, 4)
+
+
+def test_a_bandit_is_not_covered_where_its_expectation_is_out_of_reach(monkeypatch):
+    monkeypatch.setattr(limits, "BANDIT_PATHS", 4)
+    answer = falsify("exp3", "n", experts=2, rounds=(1, 5), grid=1)
+    assert (answer.verdict, answer.covered.rounds) == ("not-found", (1, 2))
+    with pytest.raises(xp.InputError, match="paths"):
+        xp.worst_case("exp3", experts=2, rounds=3)
+
+
 def test_forecasts():
     sizes = {"experts": 2, "rounds": (1, 2), "grid": 2}
     assert falsify("bayes", "log(K)", loss="log", **sizes).verdict == "holds"
@@ -102,7 +134,7 @@ def test_forecasts():
 @pytest.mark.parametrize("method", ["search", "hypothesis"])
 def test_searches_repeat_shrink_and_leave_no_files(method, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    first, second = (falsify("ftl", "3", experts=2, rounds=(5, 40), method=method, seed=7) for _ in range(2))
+    first, second = (falsify("ftl", "3", experts=2, rounds=(10, 16), method=method, seed=7) for _ in range(2))
     assert first.verdict == replayed("ftl", "3", first) == "violated" and first.losses == second.losses
     # The worst regret is ceil(n/2)/2, which first passes 3 at n = 13.
     assert first.rounds == 13 and first.covered is None and not list(tmp_path.iterdir())

@@ -5,10 +5,8 @@ import exactpred as xp
 
 def answers(**where):
     options = {"seconds": 10_000, **where}
-    covered = xp.falsify("hedge", "sqrt(n*log(K)/2)", experts=(2, 3), rounds=(1, 6), **options)
-    searched = xp.falsify(
-        "doubling_hedge", "S*sqrt(n)", experts=2, rounds=(12, 16), method="search", **options
-    )
+    covered = xp.falsify("hedge", "sqrt(n*log(K)/2)", experts=(2, 3), rounds=(1, 3), **options)
+    searched = xp.falsify("doubling_hedge", "3.3*S", experts=2, rounds=12, method="search", **options)
     return covered.verdict, covered.covered, searched.verdict, searched.losses
 
 

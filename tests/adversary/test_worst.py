@@ -69,7 +69,7 @@ def test_reference_values():
     for case in load("worst_cases")["worst"]:
         found = worst(case["learner"], case["experts"], case["rounds"])
         assert found.quality == "optimal" and found.method == "programme", case
-        assert abs(found.regret.lower - Fraction(case["regret"])) < Fraction(1, 10**22), case
+        assert abs(Fraction(found.regret.text(25)) - Fraction(case["regret"])) < Fraction(1, 10**22), case
 
 
 @pytest.mark.parametrize(
@@ -147,6 +147,11 @@ def test_bayes_can_be_made_to_pay_its_whole_bound():
     assert (
         xp.verify("bayes", forecasts=found.forecasts, outcomes=found.outcomes, loss="log").regret == "log(3)"
     )
+
+
+def test_a_learner_of_outcomes_alone_needs_no_loss():
+    found = worst("laplace", 1, 6)
+    assert found.quality == "optimal" and found.regret == "log(7)" and len(set(found.outcomes)) == 1
 
 
 def test_the_minimax_learner_reaches_the_value_and_no_more():

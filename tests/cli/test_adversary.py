@@ -41,6 +41,31 @@ def test_a_violation_exits_1_and_replays(cli):
     assert cli("verify", "found.csv", *words).code == 1
 
 
+OWN_LEARNER = """
+import exactpred as xp
+
+class Forgetful(xp.Learner):
+    def __init__(self, eta):
+        self.eta = eta
+
+    def start(self, ar, game):
+        return game.prior
+
+    def weights(self, ar, game, state, round):
+        return state
+
+    def update(self, ar, game, state, round):
+        return ar.discount(game.eta, round.losses)
+"""
+
+
+def test_a_learner_from_a_file_reaches_other_processes(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_LEARNER, encoding="utf-8")
+    words = ["falsify", "--learner", "mine.py:Forgetful(eta=1)", "--bound", "sqrt(n*S)/2", "--json"]
+    alone, spread = cli(*words), cli(*words, "--jobs", 2)
+    assert (alone.code, spread.code) == (1, 1) and alone.json == spread.json
+
+
 def test_without_a_violation_no_table_is_written(cli, tmp_path):
     words = ["--learner", "hedge", "--bound", "n", "--experts", 2, "--rounds", 1, "--output", "found.csv"]
     assert cli("falsify", *words, "--json").json["verdict"] == "holds"

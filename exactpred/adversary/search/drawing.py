@@ -17,7 +17,7 @@ _BLOCKS = 4
 def plans(experts: int, rounds: int, top: int, outcomes: int = 1) -> st.SearchStrategy[Plan]:
     """A few blocks of period 1 or 2, with levels up to `top`, that last `rounds` rounds in all."""
     # For each block: its length, its kind, its leaders, how far below `top` it plays, and two outcomes.
-    mosts = [_STEPS, 4, max(0, experts - 2), top - 1, outcomes - 1, outcomes - 1] * _BLOCKS
+    mosts = [_STEPS, 4, max(0, experts - 2), max(0, top - 1), outcomes - 1, outcomes - 1] * _BLOCKS
     free = [place for place, most in enumerate(mosts) if most]
 
     def decode(drawn: tuple[int, ...]) -> Plan:

@@ -95,13 +95,13 @@ class _Changes:
             return Move(move.levels, random.randrange(self._arena.outcomes))
         levels = list(move.levels)
         expert = random.randrange(len(levels))
-        levels[expert] = (levels[expert] + random.choice((1, top, random.randint(1, top)))) % (top + 1)
+        levels[expert] = (levels[expert] + random.choice((1, top, random.randint(0, top) or top))) % (top + 1)
         return Move(tuple(levels), move.outcome)
 
     def _pattern(self) -> tuple[Move, ...]:
         random, experts = self._random, self._arena.experts
         leaders = random.randint(1, max(1, experts - 1))
-        top = random.choice((self._arena.top, random.randint(1, self._arena.top)))
+        top = random.choice((self._arena.top, random.randint(0, self._arena.top) or self._arena.top))
         anything = [Move(tuple(random.choices(range(self._arena.top + 1), k=experts))) for _ in range(2)]
         kinds = (
             alternation(experts, leaders, top),
