@@ -13,9 +13,11 @@ _MISSING = frozenset({"", "na", "nan", "#n/a", "n/a", "<na>", "null"})
 _TIME_WORDS = re.compile(
     "(t|i|n|no|nr|id|idx|index|row|rownames|obs|round|step|trial|iter|iteration|epoch|period|unnamed|ds"
     "|time|timestamp|timestep|datetime|date|second|minute|hour|day|week|month|quarter|year|season)s?"
+    "|when|dt|ts|wk|yr"
     "|datum|zeit|tag|woche|monat|jahr|runde|jour|semaine|mois|année|fecha|día|semana|mes|año|ano|anno"
     "|дата|день|год|日期|日付|时间|年"
 )
+_NO_EXPERT = re.compile(r"(.*[_ ])?id|idx|index|row|round|date|unnamed: \d+", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]?[a-z]+(?![^\W\d_A-Z])|[^\W\d_]+")
 # Wider than what can be read, so that a column of `$1.20` or `0.5 kg` is an error and not a label.
 _NUMBER_LIKE = re.compile(
@@ -131,12 +133,12 @@ class _Column:
         if self.unreadable or not self.numbers:
             return self.unreadable
         if self.timed:
-            return not (self.rises or self.slashed or (self.whole and (self.large or self._monotone)))
+            return not (self.rises or self.slashed or self._may_be_steps or (self.whole and self.large))
         return not (self.whole and (self.counts or self.compact_dates))
 
     @property
-    def _monotone(self) -> bool:
-        return self.never_falls or self.never_rises
+    def _may_be_steps(self) -> bool:
+        return self.whole and (self.never_falls or self.never_rises or bool(_NO_EXPERT.fullmatch(self.name)))
 
     @property
     def role(self) -> _Role:
@@ -149,7 +151,7 @@ class _Column:
         if self.rises:
             return _Role.LABEL
         like_dates = self.large or (self.slashed and len(self.name) > 2)
-        like_steps = self.whole and self._monotone and self.above_one and self.numbers >= 3
+        like_steps = self._may_be_steps and self.above_one and self.numbers >= 3
         return _Role.UNCLEAR if like_dates or like_steps else _Role.EXPERT
 
 

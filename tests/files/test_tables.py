@@ -115,6 +115,7 @@ REFUSED = {
     "compact dates": ("x,a\n20240101,0\n20240108,1\n20240115,0\n", "--ignore"),
     "years that repeat": ("year,a\n2019,0\n2019,1\n2018,0\n", "--ignore"),
     "a falling index": ("round,a\n3,0\n2,1\n1,0\n", "--ignore"),
+    "a shuffled index": ("Unnamed: 0,a\n5,0\n2,1\n9,0\n", "--ignore"),
     "months": ("month,a\n12/2018,0\n1/2019,1\n", "--ignore"),
     "money": ("a,b\n$1.20,0\n$3.10,1\n", "is not a number"),
     "units": ("a,b\n1.5 kg,0\n3.1 kg,1\n", "is not a number"),

@@ -35,6 +35,11 @@ def test_a_cell_means_the_shortest_decimal_of_its_value(read):
     assert table.reading.table.places.at(0) == "t.xlsx line 4"
 
 
+def test_a_decimal_comma_in_text_cells_leaves_stored_numbers_alone(read):
+    save(data=[["a", "b"], [1.234, "1.234,5"]])
+    assert read(None, name="t.xlsx", decimal=",").rows == [[F(1234, 1000), F(2469, 2)]]
+
+
 def test_one_of_several_sheets_must_be_chosen(read):
     save(old=[["a"], [1]], new=[["a"], [2]])
     assert read(None, name="t.xlsx", sheet="NEW").rows == [[2]]

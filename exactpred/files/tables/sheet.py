@@ -33,7 +33,7 @@ class Sheet:
         if path.lower().endswith((".xlsx", ".xlsm")):
             from exactpred.files.tables.workbook import workbook_rows
 
-            self._records = workbook_rows(path, layout.sheet, outcomes=outcomes)
+            self._records = workbook_rows(path, layout, outcomes=outcomes)
         elif layout.sheet is not None:
             raise InputError(
                 f"--sheet is for .xlsx workbooks, and {shown(self.source, 200)} is none; drop it"

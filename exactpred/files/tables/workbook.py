@@ -8,23 +8,25 @@ from typing import Any
 from exactpred import limits
 from exactpred.errors import InputError, shown, unknown_name
 from exactpred.files.extras import require
-from exactpred.files.tables.layout import Record
+from exactpred.files.tables.layout import Layout, Record
 
 _LAST_CELL = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,9})"')
 
 
-def workbook_rows(path: str, sheet: str | None, *, outcomes: bool) -> list[Record]:
+def workbook_rows(path: str, layout: Layout, *, outcomes: bool) -> list[Record]:
     """A number is the shortest decimal that gives its stored value, however the sheet displays it."""
     calamine = require("python_calamine", extra="xlsx", purpose="reading a workbook")
     try:
         _check_size(path)
         with calamine.CalamineWorkbook.from_path(path) as book:
-            rows = _chosen(book, sheet, path, outcomes).to_python(skip_empty_area=False)
+            rows = _chosen(book, layout.sheet, path, outcomes).to_python(skip_empty_area=False)
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
         raise InputError(
             f"{shown(path, 200)} cannot be read as a workbook ({shown(error, 80)}); save it again, or as CSV"
         ) from None
-    return [(line, [_text(value) for value in row]) for line, row in enumerate(rows, 1)]
+    return [
+        (line, [_text(value, layout.decimal or ".") for value in row]) for line, row in enumerate(rows, 1)
+    ]
 
 
 def _check_size(path: str) -> None:
@@ -58,5 +60,5 @@ def _chosen(book: Any, wanted: str | None, path: str, outcomes: bool) -> Any:
     return book.get_sheet_by_name(filled[0]) if filled else book.get_sheet_by_index(0)
 
 
-def _text(value: object) -> str:
-    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+def _text(value: object, mark: str) -> str:
+    return repr(value).removesuffix(".0").replace(".", mark) if isinstance(value, float) else str(value)
