@@ -19,6 +19,7 @@ _DELIMITERS = "\t;|,"  # a tie goes to the earlier, since commas also stand in n
 _SAMPLE_LINES = 60
 _SAMPLE_CHARACTERS = 200_000
 _CHUNK = 1 << 20
+_EXCEL_HINT = re.compile(r"sep=([\t;|,])\n")
 _DECIMAL_COMMA = re.compile(r"\s*([-+−]?\d+)(,\d+([eE][-+]?\d+)?)?\s*%?\s*")
 
 
@@ -32,22 +33,22 @@ class DelimitedFile:
         except UnicodeError:
             raise self._wrong_encoding(layout.encoding) from None
         sample = self._sample()
-        if layout.delimiter is None and outcomes and _is_one_column_with_decimal_commas(sample):
-            self.delimiter = ";"
-        elif layout.delimiter is None and not outcomes and _is_spaced(sample):
-            self.delimiter = " "
-        else:
-            self.delimiter = layout.delimiter or _delimiter(sample)
+        hint = _EXCEL_HINT.fullmatch(sample[0]) if sample else None
+        self._hint = hint and hint[0]
+        self.delimiter = layout.delimiter or (hint[1] if hint else _delimiter(sample, outcomes))
 
     def __iter__(self) -> Iterator[Record]:
         self._text.seek(0)
+        skipped = self._text.readline() == self._hint
+        if not skipped:
+            self._text.seek(0)
         # Without `strict`, a quote that is never closed would swallow the rest of the file.
         reader = csv.reader(self._text, delimiter=self.delimiter, skipinitialspace=True, strict=True)
-        line = 1
+        line = 1 + skipped
         try:
             for cells in reader:
                 yield line, cells
-                line = reader.line_num + 1
+                line = reader.line_num + 1 + skipped
         except csv.Error as error:
             raise InputError(
                 f"{self._source} line {line}: {error}; look for a stray quotation mark or an overlong cell"
@@ -114,8 +115,12 @@ def _opened(path: str, encoding: str, stack: ExitStack) -> IO[str]:
         ) from None
 
 
-def _delimiter(sample: list[str]) -> str:
+def _delimiter(sample: list[str], outcomes: bool) -> str:
     """The delimiter that splits the most lines alike; of those, the one that finds the most numbers."""
+    if outcomes and _is_one_column_with_decimal_commas(sample):
+        return ";"
+    if not outcomes and _is_spaced(sample):
+        return " "
 
     def merit(delimiter: str) -> tuple[int, int]:
         rows = []

@@ -64,9 +64,10 @@ class OutcomeFile:
         """Refuses a join by position that cannot be right, and notes one that may be wrong."""
         sources = f"{shown(forecasts.source, 200)} and {shown(self.sheet.source, 200)}"
         if rounds != len(self.values):
+            skipped = " (empty rows don't count)" if forecasts.gaps or self.sheet.gaps else ""
             raise InputError(
                 f"{sources} are joined by position, but have {counted(rounds, 'round')} and "
-                f"{counted(len(self.values), 'outcome')}; write NA where there is no outcome yet, "
+                f"{counted(len(self.values), 'outcome')}{skipped}; write NA where there is no outcome yet, "
                 "or join them with --time"
             )
         gaps = [[row for row in sheet.gaps if row] for sheet in (forecasts, self.sheet)]
