@@ -65,7 +65,7 @@ def with_variables(cost: _AnyLoss, **arguments: Term) -> _AnyLoss:
     return cost
 
 
-class _Rules(Rules):
+class FullRules(Rules):
     """The product may skip a gap that it has shown to be 0. A proof has to see it computed."""
 
     has_no_gap = False
@@ -99,7 +99,7 @@ class Game:
     ) -> None:
         self.p, self.learner, self.ar = p, learner, Terms(p, experts)
         shape = Shape(1, loss=setting.get("loss"), gradient=learner.uses_gradient, sleepers=awake is not None)
-        engine = Engine(_Rules(learner, shape, {}), self.ar)
+        engine = Engine(FullRules(learner, shape, {}), self.ar)
         self.setting = engine.game
         vars(self.setting).update(
             {"K": real(experts), "n": n, "eta": eta, "lo": lo, "B": B, "prior": W} | setting

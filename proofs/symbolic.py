@@ -157,14 +157,17 @@ class Terms(Scalars):
     def sum(self, vector: Vector) -> Term:
         return sum_below(self.experts, lambda k: self.entry(vector, k))
 
-    def least(self, vector: Vector) -> Term:
+    def leader(self, vector: Vector) -> Term:
+        """An index at which the entry is least."""
         key = self.sum(vector)
         if key not in self._chosen:
-            leader = self._unknown("leader", key, NAT)
-            least = self._chosen[key] = self.entry(vector, leader)
-            lowest = all_below(self.experts, lambda k: least <= self.entry(vector, k))
+            leader = self._chosen[key] = self._unknown("leader", key, NAT)
+            lowest = all_below(self.experts, lambda k: self.entry(vector, leader) <= self.entry(vector, k))
             self._define(leader, (leader < self.experts) & lowest)
         return self._chosen[key]
+
+    def least(self, vector: Vector) -> Term:
+        return self.entry(vector, self.leader(vector))
 
     def greatest(self, vector: Vector) -> Term:
         return -self.least(self.map(lambda entry: -entry, vector))

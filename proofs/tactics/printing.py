@@ -1,11 +1,12 @@
 """Terms as text for people to read."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from itertools import chain, count
 from typing import NamedTuple
 
 from proofs.kernel.terms import FALSE, NAT, REAL, ZERO, Symbol, Term, body_at
-from proofs.tactics.notation import match
+from proofs.tactics.notation import match, placeholder, real, subterms
 
 QUANTIFIER, IMPLIES, OR, AND, COMPARISON, SUM, PRODUCT, POWER, ATOM = range(9)
 
@@ -33,7 +34,10 @@ class _Printer:
         self.definitions = definitions
 
     def text(self, term: Term, context: int) -> str:
-        words, strength = self._abbreviated(term) or self._spelled(term)
+        named = self._abbreviated(term)
+        if not named and (plainer := _plainer(term)) is not term:
+            return self.text(plainer, context)
+        words, strength = named or self._spelled(term)
         return words if strength >= context else f"({words})"
 
     def _call(self, name: str, arguments: Sequence[Term]) -> tuple[str, int]:
@@ -103,7 +107,8 @@ class _Printer:
         if term.op == "and" and {a.op, b.op} <= {"<", "<="} and a.args[1] is b.args[0]:
             return f"{self.text(a, COMPARISON)} {b.op} {self.text(b.args[1], SUM)}", COMPARISON
         strength = AND if term.op == "and" else OR
-        return f"{self.text(a, strength)} {term.op} {self.text(b, strength)}", strength
+        left, right = (self.text(side, strength if side.op == term.op else COMPARISON) for side in (a, b))
+        return f"{left} {term.op} {right}", strength
 
     def _binder(self, term: Term) -> tuple[str, int]:
         variable = self._variable(term)
@@ -117,13 +122,48 @@ class _Printer:
         return f"for all {name}: {self.text(body, QUANTIFIER)}", QUANTIFIER
 
     def _variable(self, binder: Term) -> Term:
-        """Bound variables have no names. Experts (below K) get k, reals y, and other naturals t."""
+        """Bound variables have no names. Reals get y, experts (below K, or a column) k, the rest t."""
         limit = _limit(binder)
         experts = limit is not None and any(symbol.name == "K" for symbol in limit.free)
+        probe = placeholder(binder.label or NAT)
+        experts |= any(
+            part.op == "symbol" and len(part.args) == 2 and part.args[1] is probe
+            for part in subterms(body_at(binder, probe))
+        )
         letters = "yxz" if binder.label == REAL else "kij" if experts else "tsr"
         taken = {symbol.name for symbol in binder.free} | {name for name, _, _ in self.definitions}
         names = chain(letters, (f"{letters[0]}{number}" for number in count(1)))
         return Symbol(next(name for name in names if name not in taken), binder.label or NAT)()
+
+
+def _number(term: Term) -> Fraction | None:
+    """The value of a term that is plain arithmetic on numbers."""
+    if term.op == "number":
+        return Fraction(term.label)
+    values = [_number(arg) for arg in term.args] if term.op in ("+", "*", "neg", "inv") else [None]
+    a, b = values[0], values[-1]
+    if a is None or b is None or (term.op == "inv" and not a):
+        return None
+    return 1 / a if term.op == "inv" else -a if term.op == "neg" else a + b if term.op == "+" else a * b
+
+
+def _plainer(term: Term) -> Term:
+    """An equal term without the sums of numbers, zeros, ones and double signs that formulas leave behind."""
+    if (value := _number(term)) is not None:
+        return real(value)
+    if term.op == "neg" and (inner := _plainer(term.args[0])).op == "neg":
+        return inner.args[0]
+    if term.op not in ("+", "*"):
+        return term
+    a, b = term.args
+    for one, other in ((a, b), (b, a)):
+        if _number(one) == (1 if term.op == "*" else 0):
+            return other
+    if term.op == "*" and b.op == "inv" and (value := _number(b)) is not None:
+        return a * value
+    if term.op == "+" and (value := _number(b)) is not None and (value < 0) != (b.op == "neg"):
+        return a - -value if value < 0 else a + value
+    return a + b.args[0].args[0] if term.op == "+" and b.op == "neg" and b.args[0].op == "neg" else term
 
 
 def _limit(binder: Term) -> Term | None:

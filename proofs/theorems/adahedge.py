@@ -25,7 +25,10 @@ class _AdaHedge:
         self.p, self.game = p, Game(p, adahedge.AdaHedge(), names="L Delta")
         self.ar, self.round = self.game.ar, self.game.round
         self.dot = self.game.named("dot_loss", self.round.dot_loss)
+        self.rate = p.define("eta", lambda t: log(K) / self.delta(t))
         self.mixed = p.define("M", lambda t: sum_below(t, self.dot) - self.delta(t))
+        p.define("potential", lambda t: self.potential(self.rate(t), t))
+        self.invariant = p.define("invariant", self._invariant)
 
     def totals(self, t: Term) -> Vector:
         return self.game.state(t)[0]
@@ -33,18 +36,24 @@ class _AdaHedge:
     def delta(self, t: Term) -> Term:
         return real(self.game.state(t)[1])
 
-    def rate(self, t: Term) -> Term:
-        return log(K) / self.delta(t)
-
     def potential(self, rate: Term, t: Term) -> Term:
         """The mix loss of the totals before round t, under equal weights."""
         return real(mix_loss(self.ar, rate, _ones, self.totals(t)))
 
-    def invariant(self, t: Term) -> Term:
+    def below_potential(self, t: Term) -> Term:
+        return self.mixed(t) <= self.potential(self.rate(t), t)
+
+    def below_totals(self, t: Term) -> Term:
+        return all_below(K, lambda k: self.mixed(t) <= self.totals(t)(k))
+
+    def _invariant(self, t: Term) -> Term:
         """The mix losses so far, M, are at most the mix loss of the totals at the present rate."""
-        finite = implies(self.delta(t) > 0, self.mixed(t) <= self.potential(self.rate(t), t))
-        infinite = implies(self.delta(t) <= 0, all_below(K, lambda k: self.mixed(t) <= self.totals(t)(k)))
-        return (self.delta(t) >= 0) & finite & infinite
+        delta = self.delta(t)
+        return (
+            (delta >= 0)
+            & implies(delta > 0, self.below_potential(t))
+            & implies(delta <= 0, self.below_totals(t))
+        )
 
     def _played(self) -> tuple[Theorem, Theorem, Theorem]:
         """The weights, the next totals and the next Delta, once the sign of Delta is supposed."""
@@ -59,7 +68,7 @@ class _AdaHedge:
             p.show(self.delta(t + 1) == chosen.conclusion.args[1], grown, chosen),
         )
 
-    def at_a_finite_rate(self) -> Theorem:
+    def at_a_finite_rate(self, so_far: Theorem) -> Theorem:
         p, rate, delta, after = self.p, self.rate(t), self.delta(t), self.delta(t + 1)
         weights, later, grown = self._played()
         rise = self.potential(rate, t + 1) - self.potential(rate, t)
@@ -86,18 +95,17 @@ class _AdaHedge:
             w=_ones,
             f=self.totals(t + 1),
         )
-        before = p.show(self.mixed(t) <= self.potential(rate, t), p.show(self.invariant(t).args[0].args[1]))
-        bound = self.mixed(t + 1) <= self.potential(self.rate(t + 1), t + 1)
+        before, bound = p.show(self.below_potential(t), so_far), self.below_potential(t + 1)
         return p.show(
             self.invariant(t + 1), p.have("and the next rate is no higher", bound, before, gap, slower)
         )
 
-    def following_the_leaders(self) -> Theorem:
+    def following_the_leaders(self, so_far: Theorem) -> Theorem:
         p, ar, delta, after = self.p, self.ar, self.delta(t), self.delta(t + 1)
         weights, later, grown = self._played()
         totals, next_totals = self.totals(t), self.round.next_state[0]
         least, next_least, leaders = ar.least(totals), ar.least(next_totals), ar.leaders(totals)
-        (leader,), next_leader = least.args[1:], next_least.args[0].args[1]
+        leader, next_leader = ar.leader(totals), ar.leader(next_totals)
         p.show(leader < K, ar.definition(leader))
         with p.fix(k, below=K):
             cases = *ar.cases(leaders(k)), ar.definition(leader)
@@ -120,11 +128,11 @@ class _AdaHedge:
             grown,
             p.summed(only),
         )
-        fallen = p.show(grown.conclusion.args[1].args[1] >= 0)
-        before = p.at(p.show(self.invariant(t).args[1]), leader)
+        fallen = p.show(ar.mean(leaders, ar.above_least(next_totals)) >= 0)
+        before = p.at(p.show(self.below_totals(t), so_far), leader)
         below = p.have(
             "so M stays below every total",
-            all_below(K, lambda k: self.mixed(t + 1) <= self.totals(t + 1)(k)),
+            self.below_totals(t + 1),
             before,
             gap,
             behind,
@@ -158,11 +166,11 @@ def adahedge_regret(p: Proof) -> None:
     p.show(log(K) > 0, p.use(log_increasing, x=1, y=K))
     ada = _AdaHedge(p)
     game, delta = ada.game, ada.delta(n)
-    with p.fix(t, below=n), p.suppose(ada.invariant(t)):
+    with p.fix(t, below=n), p.suppose(ada.invariant(t)) as so_far:
         with p.suppose(ada.delta(t) > 0):
-            finite = ada.at_a_finite_rate()
+            finite = ada.at_a_finite_rate(so_far)
         with p.suppose(ada.delta(t) <= 0):
-            infinite = ada.following_the_leaders()
+            infinite = ada.following_the_leaders(so_far)
         onward = p.show(ada.invariant(t + 1), either(ada.delta(t) > 0), finite, infinite)
     mixed = p.at(
         p.induct("M is at most the totals' mix loss", t, ada.invariant(t), game.starts, onward, up_to=n), n

@@ -58,6 +58,7 @@ def anytime_hedge_regret(p: Proof) -> None:
     def bounded(t: Term) -> Term:
         return forall(r, implies(r > 0, implies(t > 0, r <= rate(t)), sum_below(t, mix) <= potential(r, t)))
 
+    p.define("bounded", bounded)
     with p.fix(t, below=n):
         hoeffding = p.use(mixing.gap_at_most, eta=round.rate, w=round.weights, f=round.losses)
         gaps = p.have("Hoeffding's lemma", round.dot_gap <= round.rate * B**2 / 8, hoeffding)

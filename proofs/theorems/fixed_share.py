@@ -128,6 +128,7 @@ def _fixed_share_regret(
     game.named("dot_loss", game.round.dot_loss)
     m = p.let("m", sum_below(n, switched))
     price = -switched(t) * log(switch) - stayed(t) * log(stay)
+    p.define("usable", _usable)
     p.show(path(0) < K, p.at(experts, 0))
     with p.fix(t, below=n), p.suppose(_usable(t)):
         p.show((path(t) < K) & (path(t + 1) < K), p.at(experts, t), p.at(experts, t + 1))

@@ -53,6 +53,9 @@ def fixed_rate_linear_regret(p: Proof) -> None:
             (w(t, 0) > 0) & (w(t, 1) == w(t, 0)) & (regret(t, 0) == t * slope) & (regret(t, 1) == t * slope)
         )
 
+    p.define("pair", pair)
+    p.define("level", level)
+
     def moved(fact: Theorem, start: Term, end: Term) -> Theorem:
         same = p.show(start == end, twice, even)
         return p.use("equal_naturals", same, fact, m=start, n=end, P=level)

@@ -1,41 +1,41 @@
 """Counterexamples to two things that the lecture does not claim, but could be taken to."""
 
 from fractions import Fraction
-from functools import partial
+from functools import reduce
+from operator import and_
 from typing import Any
 
-from exactpred.game.engine import Engine
-from exactpred.game.ledger import Ledger
-from exactpred.game.rules import Rules
-from exactpred.game.sequence import Move
 from exactpred.learners import bayes, hedge
-from exactpred.learners.setting import Shape
 from exactpred.losses.log import Log
 from exactpred.losses.squared import Squared
 from proofs.analysis import log_increasing, log_monotone, sum_of_one_term
 from proofs.game import Game, in_round, j
 from proofs.series import exp_above_series, tanh
-from proofs.symbolic import K, Scalars, n
+from proofs.symbolic import K, n, t
 from proofs.tactics import NAT, Proof, all_below, exp, function, implies, lemma, log, real, reals, sum_below
 
 (c,) = reals("c")
-says_one = function("says_one", NAT)
+outcome, says_one = function("outcome", NAT), function("says_one", NAT)
 
 
 @lemma
 def mean_at_half_rate(p: Proof) -> None:
     """At the rate 1/2, the mean of the experts -1 and 1 has regret above 2*log(2) on nine outcomes."""
-    outcomes = (1, -1, 1, -1, 1, -1, 1, -1, -1)
-    ar, loss = Scalars(p), Squared(-1, 1)
-    shape = Shape(2, len(outcomes), width=Fraction(4), loss=loss)
-    ledger = Ledger(Engine(Rules.of(hedge.Hedge(eta="1/2"), shape), ar))
-    lean, losses = p.let("tanh(1)", tanh(1)), []
-    for t, y in enumerate(outcomes, 1):
-        round: Any = ledger.play(Move(None, (real(-1), real(1)), y))
-        known = p.show(p.let(f"prediction({t})", round.prediction) == (0 if t % 2 else lean))
-        losses.append(p.congruent(partial(loss.value, ar, outcome=real(y)), known))
-    regret = p.let("regret", ledger.expert(0).regret)
-    exact = p.have("it predicts 0 and tanh(1) by turns", regret == 4 * (1 + lean) ** 2 - 11, *losses)
+    outcomes, loss = (1, -1, 1, -1, 1, -1, 1, -1, -1), Squared(-1, 1)
+    p.assume("there are nine rounds", n == len(outcomes))
+    listed = p.assume("with these outcomes", reduce(and_, (outcome(t) == y for t, y in enumerate(outcomes))))
+    setting: dict[str, Any] = {"loss": loss, "eta": real(loss.mixability), "prior": lambda _: Fraction(1, 2)}
+    game = Game(p, hedge.Hedge(), experts=2, forecasts=lambda k: 2 * k - 1, outcome=outcome(t), **setting)
+    prediction, own = game.named("prediction", game.round.prediction), game.named("loss", game.round.loss)
+    lean = p.let("tanh(1)", tanh(1))
+    regret = p.let("regret", sum_below(len(outcomes), lambda t: own(t) - loss.value(game.ar, -1, outcome(t))))
+    losses = []
+    for round, y in enumerate(outcomes):
+        value = lean if round % 2 else real(0)
+        known = p.show(prediction(round) == value, listed, game.starts, game.updates)
+        step = own(round) == (y - value) ** 2
+        losses.append(p.show_for_any([prediction(round), lean], step, known, p.show(outcome(round) == y)))
+    exact = p.have("it predicts 0 and tanh(1) by turns", regret == 4 * (1 + lean) ** 2 - 11, *losses, listed)
     e = p.show(exp(1) >= Fraction(271, 100), p.use(exp_above_series(5), x=1))
     steep = p.have(
         "tanh(1) is at least 0.76",

@@ -10,7 +10,7 @@ from proofs.kernel import Term, Theorem
 from proofs.kernel.terms import Operand
 from proofs.series import cosh, halves, log_cosh_at_least
 from proofs.symbolic import Scalars
-from proofs.tactics import Proof, between, either, exp, lemma, log, real, reals, sqrt
+from proofs.tactics import REAL, Proof, between, either, exp, lemma, log, real, reals, sqrt
 from proofs.tactics.basics import log_of_product
 
 a, b, d, q, x, y = reals("a b d q x y")
@@ -40,6 +40,7 @@ def _both_outcomes(
     value: Term,
 ) -> tuple[list[Term], list[Theorem]]:
     """The mix loss at each outcome, and that it has this value at both."""
+    p.define("cosh", cosh, takes=REAL)
     mixes, facts = [], []
     for outcome in outcomes:
         first, second = losses(outcome)

@@ -42,7 +42,7 @@ def test_a_branch_that_the_hypotheses_decide_is_taken():
 
 def test_the_least_entry_is_below_each():
     ar = Terms(p := Proof())
-    excess, [leader] = ar.above_least(f), ar.least(f).args
+    excess, leader = ar.above_least(f), ar.leader(f)
     p.show(all_below(K, lambda k: excess(k) >= 0), ar.definition(leader))
     with pytest.raises(Stuck):
         p.show(all_below(K, lambda k: excess(k) > 0), ar.definition(leader))

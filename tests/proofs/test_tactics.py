@@ -1,8 +1,10 @@
+import re
+from contextlib import suppress
 from fractions import Fraction
 from itertools import product
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from proofs import analysis
@@ -28,6 +30,7 @@ from proofs.tactics import (
     text,
 )
 from proofs.tactics.farkas import contradiction
+from tests.proofs.models import value
 
 x, y, z = reals("x y z")
 j, k, t, K, n = naturals("j k t K n")
@@ -174,13 +177,35 @@ def test_the_search_finds_a_certificate_or_there_is_no_small_one(rows):
         (x / y / z, "x/y/z"),
         ((-x) ** 2 - x**3, "(-x)^2 - x^3"),
         (x * -1 + Fraction(1, 2), "x*(-1) + 1/2"),
+        (z * (0 + 1 * (x - y)) / real(1), "z*(x - y)"),
+        (x - -y + -1 - real(-2) / (real(1) / 2), "x + y - 1 + 4"),
+        (x / (real(1) - 1), "x/0"),
+        ((x < y) & (x < z) | (y < z), "(x < y and x < z) or y < z"),
         ((n + 1) * x, "(n + 1)*x"),
         (between(0, x, 1) & (x != y), "0 <= x <= 1 and x != y"),
         (implies(implies(x < y, y < z), x < z), "if (if x < y then y < z) then x < z"),
         (all_below(K, lambda i: table(k, i) > 0), "for all i < K: 0 < table(k, i)"),
         (forall(x, (x < y) | ~(x < y)), "for all real x: x < y or not (x < y)"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_printing_keeps_the_meaning(term, words):
     assert text(term) == words
+
+
+ARITHMETIC = st.recursive(
+    st.sampled_from([x, y, *map(real, (0, 1, -1, 2, Fraction(1, 2), Fraction(-2, 3)))]),
+    lambda parts: st.builds(
+        lambda a, b, i: [a + b, a - b, a * b, a / b, -a, a * a][i], parts, parts, st.integers(0, 5)
+    ),
+    max_leaves=7,
+)
+
+
+@settings(max_examples=300)
+@given(ARITHMETIC)
+def test_printed_arithmetic_has_the_terms_value(term):
+    at = {"x": Fraction(3, 7), "y": Fraction(-11, 5)}
+    source = re.sub(r"(?<![\^\d])\d+", r"Fraction(\g<0>)", text(term)).replace("^", "**")
+    with suppress(ZeroDivisionError):
+        assert eval(source, {"Fraction": Fraction}, at) == value(term, at)

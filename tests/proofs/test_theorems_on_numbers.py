@@ -4,7 +4,7 @@ The states are computed from the textbook rules, apart from the product.
 """
 
 from fractions import Fraction as F
-from functools import cache
+from functools import cache, partial
 from math import prod
 
 import mpmath
@@ -73,7 +73,7 @@ def one_round():
 
 
 def fixed_share(share):
-    alpha, eta, path = mpmath.mpf(1) / 5, F(2, 3), [1, 1, 1, 2, 2]
+    alpha, eta = mpmath.mpf(1) / 5, F(2, 3)
 
     @cache
     def v(t, k):
@@ -84,7 +84,7 @@ def fixed_share(share):
         return played * exp(-inexact(eta * cell(t - 1, k)))
 
     steps = {"switched": [0, 0, 1].__getitem__, "stayed": [0, 1, 0].__getitem__}
-    return game(eta=eta, alpha=alpha, v=v, path=path.__getitem__, fewer=1, most=2, **steps)
+    return game(eta=eta, alpha=alpha, v=v, path=lambda t: 1 if t < 3 else 2, fewer=1, most=2, **steps)
 
 
 def eg(slope):
@@ -149,6 +149,12 @@ def contradicted():
     }
 
 
+def nine_outcomes():
+    outcomes = [1, -1] * 4 + [-1]
+    symbols = exponential(F(1, 2), HALVES, lambda t, k: (outcomes[t] - (-1, 1)[k]) ** 2)
+    return symbols | {"n": 9, "outcome": outcomes.__getitem__}
+
+
 def one_sure_of_one():
     return {
         "K": 3,
@@ -182,7 +188,7 @@ MODELS = {
     "kinked_loss_is_bounded_and_strictly_convex": lambda: {"a": 0, "b": F(3, 4), "q": F(1, 3)},
     "fixed_rate_linear_regret": alternating,
     **dict.fromkeys(["deterministic_linear_regret", "deterministic_root_n"], contradicted),
-    "mean_at_half_rate": dict,
+    "mean_at_half_rate": nine_outcomes,
     "bayes_minimax_for_every_class": one_sure_of_one,
     **dict.fromkeys(["bayes_telescoping", "bayes_bound", "mixture_bound", "log_loss_mixable"], bayes),
     "two_forecasters_one_bit": lambda: bayes(HALVES),
@@ -228,8 +234,9 @@ def unmet(name, **changes):
     for title, statement in lemma.hypotheses:
         if (unknown := title.removeprefix("the definition of ")) != title:
             symbols[unknown] = solved(statement, unknown, symbols)
-    failing = [title for title, statement in lemma.hypotheses if not value(statement, symbols)]
-    return failing or ([] if value(lemma.conclusion, symbols) else ["the conclusion"])
+    holds = partial(value, symbols=symbols, naturals=range(10))
+    failing = [title for title, statement in lemma.hypotheses if not holds(statement)]
+    return failing or ([] if holds(lemma.conclusion) else ["the conclusion"])
 
 
 @pytest.mark.parametrize("name", LEMMAS)
