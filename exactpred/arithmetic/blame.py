@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
 from exactpred.errors import InputError, Undecided, shown
@@ -44,7 +44,9 @@ def blame(error: BaseException, code: Any) -> Exception:
     if isinstance(error, SyntaxError) and error.filename:
         return mistake((error.filename, error.lineno), f"SyntaxError: {error.msg}")
     own = _definition(code)
-    lines = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
+    lines = [
+        (_file(frame.f_code, frame.f_globals), line) for frame, line in traceback.walk_tb(error.__traceback__)
+    ]
     users = [at for at in lines if at[0] == own[0] or not at[0].startswith((_OURS, *_LIBRARIES))]
     problem = str(error)
     if not isinstance(error, InputError):
@@ -71,7 +73,7 @@ def return_place(code: Any, call: Callable[[], object]) -> Place:
     def watch(frame: FrameType, event: str, value: Any) -> None:
         nonlocal place
         if event == "return" and frame.f_code is body:
-            place = frame.f_code.co_filename, frame.f_lineno
+            place = _file(frame.f_code, frame.f_globals), frame.f_lineno
 
     sys.setprofile(watch)
     try:
@@ -82,10 +84,19 @@ def return_place(code: Any, call: Callable[[], object]) -> Place:
     return place
 
 
+def _file(body: CodeType, names: dict[str, Any]) -> str:
+    """Code that was sent to a worker has lost its file's name, and its module has kept it."""
+    return (
+        str(names.get("__file__", body.co_filename))
+        if body.co_filename == "<dynamic-code>"
+        else body.co_filename
+    )
+
+
 def _definition(code: Any) -> Place:
     if isinstance(code, str):
         return code, None
     if hasattr(code, "__code__") and not is_built_in(code):
-        return code.__code__.co_filename, code.__code__.co_firstlineno
+        return _file(code.__code__, code.__globals__), code.__code__.co_firstlineno
     owner = type(code.__self__) if inspect.ismethod(code) else code if inspect.isclass(code) else type(code)
     return owner.__name__, None

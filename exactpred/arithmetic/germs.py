@@ -49,13 +49,13 @@ class Germ:
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def __sub__(self, other: Any) -> "Germ":
+    def __sub__(self, other: Any) -> Any:
         return self + -other
 
-    def __truediv__(self, other: Any) -> "Germ":
+    def __truediv__(self, other: Any) -> Any:
         return self * (1 / self._ar.number(other))
 
-    def __rtruediv__(self, other: Any) -> "Germ":
+    def __rtruediv__(self, other: Any) -> Any:
         sign = self._ar.sign(self)
         return self._ar.raised(self * sign, fmpq(-1)) * other * sign
 

@@ -208,7 +208,7 @@ class Guard(Arithmetic):
             return self.exp(self.number(exponent) * self.log(x))
         root = self.raw_number(x if exponent.denominator == 1 else self.sqrt(x))
         power = Opaque(self, self.attempt(self.inner.power, root, abs(int(exponent.numerator))))
-        return power if exponent >= 0 else 1 / power
+        return power if int(exponent.numerator) >= 0 else 1 / power
 
     def choose(self, test: Number, if_positive: Any, otherwise: Any) -> Any:
         is_positive = self.attempt(self.inner.choose, self.raw_number(test), True, False)

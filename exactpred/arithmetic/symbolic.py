@@ -3,7 +3,7 @@
 from typing import Any
 
 from exactpred.arithmetic.infinite import Infinite
-from exactpred.arithmetic.protocol import Arithmetic, Number
+from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.real import Real
 from exactpred.arithmetic.sympy_bridge import sympy
 from exactpred.errors import InputError, shown
@@ -73,6 +73,11 @@ class Symbolic(Arithmetic):
 
     def abs(self, x: Number) -> Number:
         return sympy.Abs(x) if _is_generic(x) else super().abs(x)
+
+    def sum(self, vector: Vector) -> Number:
+        """With its common factor outside, where a quotient can cancel it."""
+        total = super().sum(vector)
+        return total if type(total) is Infinite else sympy.factor_terms(total, clear=True)
 
     def _exp(self, x: Number) -> Number:
         """`exp(c * log(b))` is written `b**c`, so that a rate given as beta stays beta."""

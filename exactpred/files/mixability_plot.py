@@ -1,4 +1,4 @@
-"""The picture of `mixability`: the loss's curve in exponentiated space, and a mixture of two of its points."""
+"""The picture of `mixability`: the loss's curve in exponentiated space, and mixtures of two of its points."""
 
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ _POINTS = 801
 
 
 def draw_mixability(picture: Picture, answer: "Mixability") -> None:
-    """At `eta`, or else at the constant. Without a witness, the two experts are a quarter in from each end."""
+    """At `eta`, or else at the constant. Without a witness, the two experts lie a quarter from each end."""
     curve, witness = answer.curve, answer.witness
     rate = answer.eta if answer.eta is not None else answer.constant
     eta = min(float(rate), 1e300) if rate is not None and rate.lower > 0 else 1.0
@@ -39,7 +39,7 @@ def draw_mixability(picture: Picture, answer: "Mixability") -> None:
         verdict = f": {answer.verdict}" if answer.verdict else ""
         whole.set(title=f"At eta = {eta:.7g}{verdict}", xlabel=first, ylabel=second)
         figure.legend(loc="outside lower left", ncols=3)
-        between = _exponentiated(answer, eta, np.linspace(*map(float, experts), _POINTS))
+        between = _exponentiated(answer, eta, np.linspace(float(experts[0]), float(experts[1]), _POINTS))
         _draw_margin(along, between, pair, colour)
 
 
@@ -62,7 +62,7 @@ def _reached(points: Any) -> Any:
 
 
 def _draw_margin(axes: Any, points: Any, pair: Any, colour: str) -> None:
-    """The same two lines, turned so that the mixtures lie flat: near the constant they are too close to see."""
+    """The same two lines, turned so that the mixtures lie flat: near the constant they almost touch."""
     chord = pair[1] - pair[0]
     length = float(np.hypot(*chord)) or 1.0
     outward = np.abs(chord[::-1]) / length

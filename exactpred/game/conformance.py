@@ -44,7 +44,7 @@ class _Trial:
         """For each round, the weights and then the learner's loss, as the arithmetic exports them."""
         rows = rows or self.rows
         table = {"forecasts": rows, "outcomes": self.outcomes} if self.loss else {"losses": rows}
-        game = make_game(**table, loss=self.loss)  # type: ignore[arg-type]
+        game = make_game(**table, loss=self.loss)
         with ar:
             engine = Engine(Rules.of(self.learner, game.shape), ar)
             ledger, played = Ledger(engine), []

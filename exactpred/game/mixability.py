@@ -143,7 +143,8 @@ def _pairs_around(curve: Curve, weak: Fraction) -> Iterator[Pair]:
     for halvings in range(_WITNESS_HALVINGS):
         step = Fraction(1, 2**halvings)
         centre = simplest_between(max(share - step / 16, Fraction(0)), share + step / 16)
-        yield curve.lo + width * max(centre - step, 0), curve.lo + width * min(centre + step, 1)
+        middle = curve.lo + width * centre
+        yield max(middle - width * step, curve.lo), min(middle + width * step, curve.hi)
 
 
 def _mixed(curve: Curve, rate: Expression, pair: Pair, which: int, ar: Arithmetic, _: None = None) -> Number:

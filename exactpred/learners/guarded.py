@@ -1,6 +1,7 @@
 """A user's learner and guarantees, as the game plays them: each formula runs under a guard."""
 
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
@@ -12,7 +13,9 @@ from exactpred.arithmetic.guard import Guard, Reading, State, guarded_call, know
 from exactpred.arithmetic.multiprecision import Mpmath
 from exactpred.arithmetic.opaque import sealed_copy
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.arithmetic.vectors import Scaled
 from exactpred.errors import InputError, shown
+from exactpred.learners import parameters
 from exactpred.learners.base import Learner
 from exactpred.learners.guarantee import Guarantee, Tally
 from exactpred.learners.round import Round
@@ -28,6 +31,7 @@ _SIGNATURES = {
     "predict": "predict(self, ar, game, state, round)",
     "state_at": "state_at(self, ar, game, totals)",
 }
+_OF_THE_GAME = ("K", "n", "B", "lo", "loss", "shape", "parameters", "uniform")
 _DECLARATIONS = ("name", "chooses_action", "takes_sleepers", "feedback")
 
 
@@ -112,10 +116,17 @@ class GuardedLearner(Learner):
         return self._call("state_at", Guard.unwrapped, ar, game, totals, t=_ROUNDS_CALLED_TWICE + 1)
 
     def parameters(self, shape: Shape) -> Mapping[str, Any]:
-        if is_built_in(self.own.parameters):
-            return self.own.parameters(shape)
-        with blamed(self.own.parameters):
-            return dict(self.own.parameters(shape))
+        method = self.own.parameters
+        with nullcontext() if is_built_in(method) else blamed(method):
+            resolved = dict(method(shape))
+        for name, value in resolved.items():
+            if name in _OF_THE_GAME:
+                raise InputError(f"its parameter {name} would hide game.{name}; give it another name")
+            if name == "prior" and not isinstance(value, Scaled):
+                resolved[name] = parameters.prior(shape, value)
+            elif type(value) in (str, float) and not is_built_in(method):
+                resolved[name] = parameters.of_any_kind(shape, name, value)
+        return resolved
 
     @property
     def given(self) -> dict[str, Any]:

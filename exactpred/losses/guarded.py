@@ -25,6 +25,7 @@ class GuardedLoss(CurveLoss):
     """
 
     own: Loss
+    _sealed: Any
     __eq__, __hash__ = object.__eq__, object.__hash__
 
     def __init__(self, own: Loss) -> None:
@@ -60,7 +61,7 @@ class GuardedLoss(CurveLoss):
             return getattr(self.own, name)
 
     def _call(self, method: str, read: Reading, ar: Arithmetic, *arguments: Any) -> Any:
-        return guarded_call(getattr(self._sealed, method), ar, arguments, read)  # type: ignore[attr-defined]
+        return guarded_call(getattr(self._sealed, method), ar, arguments, read)
 
     @property
     def _is_curve(self) -> bool:

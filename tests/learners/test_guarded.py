@@ -11,11 +11,13 @@ from exactpred.cli.loading import load_learner
 from exactpred.learners.registry import LEARNERS
 
 TABLE = [[1, 0, "1/3"], [0, 1, "0.2"], [1, 1, 0], ["0.7", 0, 1]]
-HEAD = "import math, random, numpy as np, exactpred as xp\nkept = []\nclass Mine(xp.Learner):\n    eta, seen = 1, []\n"
+HEAD = "import math, random, numpy as np, exactpred as xp\nkept = []\n"
+HEAD += "class Mine(xp.Learner):\n    eta, seen = 1, []\n"
 METHODS = {
     "start": "def start(self, ar, game):\n    return [0] * game.K",
     "weights": "def weights(self, ar, game, state, round):\n    return [ar.exp(-x) for x in state]",
-    "update": "def update(self, ar, game, state, round):\n    return [x + y for x, y in zip(state, round.losses)]",
+    "update": "def update(self, ar, game, state, round):\n"
+    "    return [x + y for x, y in zip(state, round.losses)]",
 }
 
 
@@ -248,3 +250,34 @@ def test_a_claim_to_telescope_is_not_believed():
 
     run = xp.verify(Boastful(eta="log(2)"), losses=[[1, 0]] * 4, bound=2)
     assert (run.loss.exact, run.check("bound").verdict) == (2, "tight")
+
+
+@dataclass(frozen=True)
+class Tuned(xp.Learner):
+    eta: object = "log(2)*t"
+    rule: str = "plain"
+    prior: object = None
+
+    def start(self, ar, game):
+        return [0] * game.K
+
+    def weights(self, ar, game, state, round):
+        assert game.rule == "plain"
+        return ar.tilt(game.prior, game.eta(round.t), state)
+
+    def update(self, ar, game, state, round):
+        return ar.add(state, round.losses)
+
+
+def test_a_parameter_may_be_a_schedule_a_word_or_a_prior():
+    run = xp.verify(Tuned(prior=[2, 1]), losses=[[1, 0], [0, 1]])
+    assert run.loss.exact == Fraction(2, 3) + Fraction(2, 3)  # in round 2 the weights are 2/4 and 1
+
+
+def test_a_parameter_cannot_change_what_a_bound_means():
+    class Wide(Leader):
+        def parameters(self, shape):
+            return {"B": 100}
+
+    with pytest.raises(xp.InputError, match=r"hide game\.B"):
+        xp.verify(Wide(), losses=TABLE, bound="B")

@@ -63,7 +63,7 @@ class _Stuck(Exception):
 
 
 class Covering:
-    """The `joints` are the ends of the actions, and each rational at which boxes got stuck, such as a kink."""
+    """The `joints` are the ends of the actions, and each rational where boxes got stuck, as at a kink."""
 
     def __init__(self, curve: Curve) -> None:
         self.curve = curve

@@ -101,9 +101,9 @@ class _NearlyLeast(_Mixable):
 
     def seen(self, ratio: Fraction, action: Fraction) -> None:
         self.least, self.near, self._first = ratio, action, self._first or ratio
-        if ratio <= 0 or ratio < _WIDTH * min(1, self._first):
+        if ratio <= 0 or ratio < _WIDTH * min(Fraction(1), self._first):
             raise Refuted(action)
-        margin = _WIDTH * min(1, ratio)
+        margin = _WIDTH * min(Fraction(1), ratio)
         self.eta = min(self.eta or ratio, simplest_between(ratio - margin, ratio - margin / 2))
 
 
@@ -153,7 +153,7 @@ class Shape:
     def _exactly(self, constant: Constant) -> Constant:
         """A short fraction is the constant if the loss is mixable at it, and one action has that ratio."""
         guess = simplest_between(constant.lower, constant.upper)
-        if guess.denominator > _SHORT_DENOMINATOR * max(1, 1 / guess):
+        if guess.denominator > _SHORT_DENOMINATOR * max(Fraction(1), 1 / guess):
             return constant
         loss, covering = self.curve.loss, Covering(self.curve)
         covering.add_joint_near(constant.near, Fraction(1, 512))

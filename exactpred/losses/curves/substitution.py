@@ -88,6 +88,8 @@ def _side(ar: Balls, curve: Curve, a: arb, target: arb) -> int:
 def _proposed(ar: Balls, curve: Curve, target: arb, a: arb, lo: arb, hi: arb) -> tuple[arb, arb]:
     """Secant steps, or halving where they leave the bracket. It gives a point, and a guess at its error."""
     resolution = (hi - lo) * arb(2) ** (4 - ar.bits)
+    a = a.max(lo + resolution).min(hi - resolution)
+    first_step = (a - lo).min(hi - a) / 16
     slope, last = arb.nan(), None
     for _ in range(2 * ar.bits):
         a = (a if lo < a < hi else (lo + hi) / 2).mid()
@@ -103,9 +105,10 @@ def _proposed(ar: Balls, curve: Curve, target: arb, a: arb, lo: arb, hi: arb) ->
         lo, hi = (lo, a) if excess > 0 else (a, hi)
         if not hi - lo > resolution:
             break
-        step = excess.mid() / slope if slope > 0 else (hi - lo) / (1024 if excess > 0 else -1024)
-        if abs(step) < resolution:
+        step = excess.mid() / slope if slope > 0 else first_step if excess > 0 else -first_step
+        if slope > 0 and abs(step) < resolution:
             break
+        first_step *= 4
         last, a = (a, excess), a - step
     return a, (4 * resolution).upper()
 
