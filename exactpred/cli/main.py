@@ -17,11 +17,14 @@ from exactpred.errors import InputError, Undecided, printable, shown, unknown_na
 COMMANDS = {
     "demo": "Verify two invented rain forecasters, to see a report.",
     "verify": "Play learners on your table, and decide their guarantees.",
+    "prove": "Prove the lecture's claims for all inputs, and show the evidence.",
     "entropify": "Show the distribution that a loss gives to each action.",
     "mixability": "Enclose the largest rate at which a loss is mixable.",
     "worst": "Find the sequence on which a learner has the most regret.",
     "minimax": "Give the least regret that any learner can guarantee.",
     "falsify": "Look for a sequence that breaks a bound.",
+    "check": "Test your own implementation of a learner, in any language.",
+    "vectors": "Write test vectors, for test suites that can't run Python.",
     "recheck": "Check a certificate, or another file that exactpred wrote.",
     "list": "List the learners, their guarantees and the losses.",
 }

@@ -13,6 +13,8 @@ from exactpred.errors import InputError, shown, unknown_name
 # Each is `function(data: bytes, output: Output) -> Exit`, imported only to run it.
 KINDS = {
     "minimax": "exactpred.cli.minimax:recheck",
+    "vectors": "exactpred.cli.vectors:recheck",
+    "replay": "exactpred.cli.check:recheck",
 }
 
 
@@ -22,13 +24,20 @@ KINDS = {
 @click.argument("file")
 def command(output: Output, file: str) -> Exit:
     """Check a file that exactpred wrote, such as a minimax certificate, without trusting any of it."""
-    with Path(file).open("rb") as stream:
-        data = stream.read(limits.STORED_BYTES + 1)
     try:
+        data = stored_bytes(file)
         code: Exit = resolve_name(KINDS[_kind(data)])(data, output)
     except InputError as error:
         raise InputError(f"{shown(file, 200)}: {error}") from None
     return code
+
+
+def stored_bytes(file: str) -> bytes:
+    with Path(file).open("rb") as stream:
+        data = stream.read(limits.STORED_BYTES + 1)
+    if len(data) > limits.STORED_BYTES:
+        raise InputError(f"it is larger than the limit of {limits.STORED_BYTES:,} bytes")
+    return data
 
 
 def _kind(data: bytes) -> str:
@@ -38,8 +47,6 @@ def _kind(data: bytes) -> str:
         format: int
         kind: str
 
-    if len(data) > limits.STORED_BYTES:
-        raise InputError(f"it is larger than the limit of {limits.STORED_BYTES:,} bytes")
     try:
         heading = msgspec.json.decode(data, type=Heading)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

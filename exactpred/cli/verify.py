@@ -17,6 +17,7 @@ from exactpred.cli.table_options import list_option, table_options
 @click.option(
     "--learner", "learners", multiple=True, metavar="SPEC", help="A learner to play; may be repeated."
 )
+@click.option("--played", metavar="FILE", help="Also score a log of weights or predictions, as a learner.")
 @click.option("--loss", metavar="SPEC", help="The loss that scores forecasts, such as log or squared(0,1).")
 @click.option(
     "--loss-range", metavar="LO,HI", help="Where the losses lie. Default: [0,1], widened to the data."

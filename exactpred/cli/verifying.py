@@ -39,6 +39,7 @@ class Job:
     file: str
     layout: Layout
     learners: Sequence[str]
+    played: str | None = None
     loss: str | None = None
     loss_range: str | None = None
     bound: str | None = None
@@ -68,11 +69,11 @@ def verify_table(
     # All that can be refused without the table comes first, since the table may take long.
     learners = list(map(load_learner, job.learners))
     loss = load_loss(job.loss)
-    if learners and all(learner.feedback == "outcomes" for learner in learners):
+    if learners and job.played is None and all(learner.feedback == "outcomes" for learner in learners):
         job, loss = replace(job, without_experts=job.layout.long is None), loss or Log()
     _check_options(job, loss)
     bound = None if job.bound is None else bound_of(bound_in_bits(job.bound) if job.bits else job.bound)
-    inputs = [job.file, job.layout.outcomes, *source_files(*job.learners, job.loss)]
+    inputs = [job.file, job.played, job.layout.outcomes, *source_files(*job.learners, job.loss)]
     trace_file = None if job.trace_file is None else OutputFile(job.trace_file, inputs=inputs)
     picture = None if job.plot is None else Picture(job.plot, inputs=[*inputs, job.trace_file])
 
@@ -82,8 +83,17 @@ def verify_table(
         else:
             reading = read_table(job.file, job.layout, progress=progress)
         game = _game(job, reading, loss)
+    specs, notes, played = list(job.learners), list(reading.notes), None
+    if job.played is not None:
+        from exactpred.files.played import likeness_lines, read_log
+        from exactpred.oracle.played import likenesses, played_learner
+
+        played, remarks = played_learner(
+            read_log(job.played, game, job.layout), game, normalise=job.normalise
+        )
+        specs, learners, notes = [played.name, *specs], [played, *learners], notes + remarks
     runs = []
-    for spec, learner in zip(job.learners, learners):
+    for spec, learner in zip(specs, learners):
         with progress_bar(shown(spec)) as progress:
             trace = job.trace or trace_file is not None
             digits = output.file_digits if trace_file else output.digits
@@ -98,8 +108,13 @@ def verify_table(
                 progress=progress,
             )
         runs.append(replace(run_in_bits(run) if job.bits else run, learner=spec.strip()))
+    compared: dict[str, Any] = {}
+    if played is not None:
+        runs[0] = played.as_logged(runs[0])
+        compared["played_against"] = found = likenesses(played, learners[1:], runs)
+        closing = [*likeness_lines(found, output.digits), *closing]
     source = job.title or reading.table.places.source
-    comparison = Comparison(game=game, runs=runs, source=source, notes=reading.notes, bits=job.bits)
+    comparison = Comparison(game=game, runs=runs, source=source, notes=notes, bits=job.bits)
 
     if trace_file is not None:
         save_trace(comparison, trace_file, output.file_digits)
@@ -108,7 +123,7 @@ def verify_table(
 
         draw_comparison(picture, comparison, learners)
     output.emit(
-        json=lambda: verify_json(comparison, trace=job.trace),
+        json=lambda: verify_json(comparison, trace=job.trace) | compared,
         text=lambda: [*opening, *verify_lines(comparison, output.digits, trace=job.trace), *closing],
     )
     return Exit.gravest(_CODES.get(run.verdict or Verdict.HOLDS, Exit.OK) for run in runs)
@@ -117,7 +132,7 @@ def verify_table(
 def _check_options(job: Job, loss: Loss | None) -> None:
     check_against(job.against, has_bound=job.bound is not None, switches=checked_switches(job.switches))
     has_outcomes = job.without_experts or job.layout.outcome is not None or job.layout.outcomes is not None
-    if not job.learners:
+    if not job.learners and job.played is None:
         raise InputError(
             "there is no learner; name one, as in --learner hedge (`exactpred list` shows them all)"
         )

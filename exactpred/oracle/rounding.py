@@ -1,0 +1,93 @@
+"""Balls as coarse as a floating-point format: they hold the truth, and what rounding could make of it."""
+
+from collections.abc import Callable, Sequence
+
+from flint import arb
+
+from exactpred.arithmetic.balls import Balls, BallVector
+from exactpred.arithmetic.infinite import Infinite
+from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.arithmetic.vectors import Scaled
+
+ZERO_TO_ONE = arb("[0.5 +/- 0.5]")
+
+
+class Shadowed(BallVector):
+    """Blurred losses or totals that are so coarse that floats add them exactly. `shadow` decides ties."""
+
+    shadow: Scaled
+
+
+class Rounding(Balls):
+    """Each inexact operation widens its ball by one rounding at `bits` bits.
+
+    It notes two things for its user to reset: `tied`, that it could not tell who leads; and `pooled`, that
+    it summed over the experts.
+    """
+
+    tied = False
+    pooled = False
+    total_error = arb(0)
+    """The rounding error of the running totals, in this round."""
+
+    def blurred(self, vector: Vector, error: arb, *, adds_exactly: bool = False) -> Vector:
+        balls = (Shadowed if adds_exactly else BallVector)([x + error for x in self.entries(vector)])
+        if isinstance(balls, Shadowed):
+            balls.shadow = vector
+        return balls
+
+    def sum(self, vector: Vector) -> Number:
+        self.pooled = True
+        return super().sum(vector)
+
+    def others(self, vector: Vector) -> Vector:
+        self.pooled = True
+        return super().others(vector)
+
+    def sqrt(self, x: Number) -> Number:
+        if type(x) is arb and x.is_finite() and x.contains(0):
+            return x.upper().sqrt().union(0)
+        return super().sqrt(x)
+
+    def narrow(self, function: Callable[[Arithmetic, Number], Number], x: Number) -> Number:
+        """A step of a recursion, which an implementation may take as a difference of running totals."""
+        return super().narrow(function, x) + self.total_error
+
+    def above_least(self, vector: Vector) -> Vector:
+        """A clear leader is behind by exactly 0, whatever the error in its total."""
+        behind = super().above_least(vector)
+        if type(behind) is BallVector:
+            may_lead = [k for k, gap in enumerate(behind) if type(gap) is arb and not gap > 0]
+            if len(may_lead) == 1:
+                behind[may_lead[0]] = arb(0)
+        return behind
+
+    def add(self, u: Vector, v: Vector) -> Vector:
+        total = super().add(u, v)
+        left, right = _shadow(u), _shadow(v)
+        if type(total) is not BallVector or left is None or right is None:
+            return total
+        shadowed = Shadowed(total)
+        shadowed.shadow = left.plus(right)
+        return shadowed
+
+    def leaders(self, totals: Vector) -> Vector:
+        """Any expert within rounding of the lead gets a ball from 0 to 1."""
+        if (shadow := _shadow(totals)) is not None:
+            return super().leaders(shadow)
+        entries: Sequence[Number] = self.entries(totals)
+        least = self.least(totals)
+        if type(least) is Infinite:
+            return super().leaders(totals)
+        may_lead = [type(entry) is not Infinite and not entry > least for entry in entries]
+        if sum(may_lead) == 1:
+            return Scaled(list(map(int, may_lead)))
+        self.tied = True
+        return BallVector([ZERO_TO_ONE if flag else arb(0) for flag in may_lead])
+
+    def first(self, chosen: Vector) -> Vector:
+        return super().first(chosen) if type(chosen) is Scaled else chosen
+
+
+def _shadow(vector: Vector) -> Scaled | None:
+    return vector if type(vector) is Scaled else vector.shadow if type(vector) is Shadowed else None

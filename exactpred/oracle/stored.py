@@ -1,0 +1,161 @@
+"""Games in files. Reading one never loads code: it may name only a built-in learner and loss."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from exactpred.arithmetic.rationals import as_fraction
+from exactpred.errors import InputError, shown
+from exactpred.learners.base import Learner
+from exactpred.learners.registry import learner_of
+from exactpred.losses.base import Loss
+from exactpred.losses.registry import loss_of
+from exactpred.oracle.formats import Format
+from exactpred.oracle.program import sent
+from exactpred.oracle.subject import Subject
+from exactpred.oracle.trial import Row, Trial
+
+Stored = TypeVar("Stored")
+FormatName = Literal["float64", "float32", "exact"]
+Quotient = Annotated[str, Meta(pattern=r"^-?[0-9]+/[0-9]+$", description="Only where the format is exact.")]
+Number = int | float | Quotient
+
+_OWN = "own:"
+
+
+class Start(Struct, kw_only=True):
+    """The fields of the protocol's `start`."""
+
+    learner: str
+    experts: Annotated[int, Meta(ge=1)]
+    rounds: Annotated[int, Meta(ge=1)]
+    loss_range: tuple[Number, Number | None]
+    parameters: dict[str, Any]
+    loss: dict[str, Any] | UnsetType = UNSET
+
+
+class Told(Struct, kw_only=True):
+    """The fields of one round's `predict` and `update`. A bandit is to be shown only `arm` and `loss`."""
+
+    losses: list[Number | None] | UnsetType = UNSET
+    forecasts: list[Number | list[Number] | None] | UnsetType = UNSET
+    awake: list[bool] | UnsetType = UNSET
+    outcome: Number | UnsetType = UNSET
+    arm: Annotated[int, Meta(ge=0)] | UnsetType = UNSET
+    loss: Number | UnsetType = UNSET
+
+
+class Heading(Struct, kw_only=True):
+    """`learner` and `loss` are specs. One that starts with `own:` is a user's class."""
+
+    format: Literal[1]
+    learner: str
+    loss: str | None
+    number_format: FormatName
+
+    def subject(self, learner: Learner | None = None, loss: Loss | None = None) -> Subject:
+        """`learner` and `loss` stand in for the file's."""
+        for option, spec, given in (("--learner", self.learner, learner), ("--loss", self.loss, loss)):
+            if given is None and spec is not None and spec.startswith(_OWN):
+                raise InputError(
+                    f"it is about your own {shown(spec.removeprefix(_OWN), 80)}, and a stored file never "
+                    f"loads code; name its file with {option} FILE.py:NAME"
+                )
+        return Subject.of(
+            learner or learner_of(self.learner), loss or (self.loss and loss_of(self.loss)) or None
+        )
+
+
+def heading(kind: str, learner: Learner, loss: Loss | None, format: Format) -> dict[str, Any]:
+    def spec(made: Any, find: Any) -> str:
+        try:
+            is_built_in = type(find(str(made))) is type(made) and type(made).__module__.startswith(
+                "exactpred."
+            )
+        except InputError:
+            is_built_in = False
+        return str(made) if is_built_in else _OWN + str(made)
+
+    specs = {"learner": spec(learner, learner_of), "loss": None if loss is None else spec(loss, loss_of)}
+    return {"format": 1, "kind": kind, **specs, "number_format": format.name}
+
+
+def told(trial: Trial) -> list[dict[str, Any]]:
+    return [
+        trial.question(row) | trial.feedback(row) | ({} if row.arm is None else {"losses": row.cells})
+        for row in trial.rows
+    ]
+
+
+def encoded(fields: Mapping[str, Any]) -> bytes:
+    return json.dumps(sent(dict(fields)), separators=(",", ":"), allow_nan=False).encode() + b"\n"
+
+
+def decoded(data: bytes, kind: type[Stored]) -> Stored:
+    try:
+        return msgspec.json.decode(data, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"malformed ({shown(error, 200)}); give a file that exactpred wrote") from None
+
+
+def restored(subject: Subject, format: Format, start: Start, rounds: Sequence[Told]) -> Trial:
+    """The trial, if writing it down again gives what the file says."""
+    try:
+        trial = _trial(subject, format, start, rounds)
+        trial.rules  # noqa: B018  (it checks the parameters and the rows)
+        again = sent({"start": trial.start(), "rounds": told(trial)})
+    except (TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        raise InputError(f"malformed game ({shown(error, 200)}); give a file that exactpred wrote") from None
+    written = [{name: getattr(each, name) for name in Told.__struct_fields__} for each in rounds]
+    if json.loads(msgspec.json.encode(start)) != again["start"] or again["rounds"] != [
+        {name: value for name, value in each.items() if value is not UNSET} for each in written
+    ]:
+        raise InputError(
+            "its game does not fit its own `start`, or its format; give a file that exactpred wrote"
+        )
+    return trial
+
+
+def _trial(subject: Subject, format: Format, start: Start, rounds: Sequence[Told]) -> Trial:
+    def read(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return list(map(read, value))
+        if isinstance(value, dict):
+            return {key: read(item) for key, item in value.items()}
+        if isinstance(value, float) or (
+            isinstance(value, str) and value.lstrip("-")[:1].isdigit() and "/" in value
+        ):
+            return format.held(as_fraction(value))
+        return None if value is UNSET else value
+
+    loss, loss_range = subject.loss, read(start.loss_range)
+    if loss is not None and start.loss is not UNSET:
+        given = {name: read(value) for name, value in start.loss.items() if name != "name"}
+        numbers = {name: _exact(value) for name, value in given.items() if not isinstance(value, str)}
+        loss = replace(loss, **numbers) if numbers else loss
+        if loss_range == [None if end is None else format.held(end) for end in loss.span]:
+            loss_range = None
+    if not start.parameters.keys() <= {"beta", *vars(subject.learner)}:
+        raise InputError(
+            f"{shown(subject.learner)} does not take the parameters {shown(list(start.parameters), 200)}"
+        )
+    rows = [
+        Row(read(each.losses if loss is None else each.forecasts), read(each.outcome), read(each.arm))
+        for each in rounds
+    ]
+    if any((row.arm is None) == (subject.learner.feedback == "arm") for row in rows):
+        raise InputError("a bandit needs an arm in every round, and no other learner has any")
+    limits = None if loss_range is None else (loss_range[0], loss_range[1])
+    parameters = read(start.parameters)
+    return Trial(
+        learner=subject.learner, parameters=parameters, format=format, rows=rows, loss=loss, loss_range=limits
+    )
+
+
+def _exact(value: Any) -> Any:
+    return Fraction(value) if isinstance(value, float) else value

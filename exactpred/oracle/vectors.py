@@ -1,0 +1,206 @@
+"""Test vectors: the suite's games with enclosures and allowed errors, for tests that can't run Python."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Annotated, Any, Literal
+
+import msgspec
+from flint import arb
+from msgspec import UNSET, Meta, Struct, UnsetType
+
+from exactpred.arithmetic.balls import Balls
+from exactpred.arithmetic.rationals import as_fraction
+from exactpred.arithmetic.real import Real
+from exactpred.errors import InputError, shown
+from exactpred.game.replay import Progress
+from exactpred.learners.base import Learner
+from exactpred.losses.base import Loss
+from exactpred.oracle.cases import Case
+from exactpred.oracle.examining import playable
+from exactpred.oracle.exactly import exact_answers
+from exactpred.oracle.formats import FORMATS, Format
+from exactpred.oracle.judge import SHARP_BITS, TOO_WIDE, expectations, width_of
+from exactpred.oracle.reference import Lead
+from exactpred.oracle.results import rounded_up
+from exactpred.oracle.stored import Heading, Start, Told, decoded, encoded, heading, restored, told
+from exactpred.oracle.subject import Skip, Subject
+from exactpred.oracle.trial import Answer, Trial
+
+Decimal = Annotated[str, Meta(pattern=r"^-?[0-9]+(\.[0-9]+)?(e-?[0-9]{1,18})?$", max_length=20_000)]
+_Truth = tuple[arb | Fraction, arb]
+"""The true value of one number, and its allowed error."""
+
+_LEAST_DIGITS = 20
+_BUDGET_LEEWAY = 4
+
+
+class Expectation(Struct, kw_only=True):
+    """The true value lies in [lower, upper]. An answer passes if it is within `allowed` of that interval."""
+
+    exact: str | None
+    lower: Decimal
+    upper: Decimal
+    allowed: Decimal
+
+
+class VectorRound(Told, kw_only=True):
+    """What is told in one round, and what is to be played before its losses or its outcome are known.
+
+    `weights` and `prediction` are left out where rounding could explain almost any answer.
+    """
+
+    weights: list[Expectation] | UnsetType = UNSET
+    prediction: Expectation | list[Expectation] | UnsetType = UNSET
+
+
+class VectorCase(Struct, kw_only=True):
+    """One game. Its `id` is stable, and `aim` names the fault that it looks for."""
+
+    id: str
+    aim: str
+    start: Start
+    rounds: list[VectorRound]
+
+
+class VectorFile(Heading, kw_only=True):
+    """Test vectors for one learner, written by `exactpred vectors`. `skipped` gives a reason for each id."""
+
+    kind: Literal["vectors"]
+    cases: Annotated[list[VectorCase], Meta(min_length=1)]
+    skipped: dict[str, str]
+
+
+def schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(VectorFile)}
+
+
+@dataclass
+class Count:
+    """What a file of vectors holds. On a recheck, `wrong` and `undecided` name the places."""
+
+    cases: int = 0
+    rounds: int = 0
+    untested_rounds: int = 0
+    skipped: dict[str, str] = field(default_factory=dict)
+    wrong: list[str] = field(default_factory=list)
+    undecided: list[str] = field(default_factory=list)
+
+
+def vector_bytes(
+    subject: Subject, cases: Sequence[Case], format: Format, digits: int, progress: Progress
+) -> tuple[bytes, Count]:
+    written, count, digits = [], Count(), max(digits, _LEAST_DIGITS)
+    for done, case in enumerate(cases):
+        progress(done, len(cases))
+        try:
+            with playable(case):
+                trial = case.trial(format)
+                truths = list(_truths(trial, _bits(digits)))
+        except Skip as reason:
+            count.skipped[case.id] = str(reason)
+            continue
+        rounds = [inputs | _expectations(truth, digits) for inputs, truth in zip(told(trial), truths)]
+        written.append({"id": case.id, "aim": case.aim, "start": trial.start(), "rounds": rounds})
+        count.cases, count.rounds = count.cases + 1, count.rounds + len(rounds)
+        count.untested_rounds += truths.count({})
+    if not written:
+        raise InputError(
+            f"every case was skipped ({next(iter(count.skipped.values()))}); choose another format"
+        )
+    fields = {"skipped": count.skipped, "cases": written}
+    return encoded(heading("vectors", subject.learner, subject.loss, format) | fields), count
+
+
+def _bits(digits: int) -> int:
+    return SHARP_BITS + 4 * digits
+
+
+def _truths(trial: Trial, bits: int) -> Iterator[dict[str, list[_Truth]]]:
+    """For each round, the parts that can be tested. No implementation's history is at hand to follow."""
+    rules, game, format = trial.rules, trial.game, trial.format
+    found: list[dict[str, list[_Truth]]] = []
+    if format.is_exact:
+        for answer in exact_answers(rules, game):
+            parts = answer._asdict().items()
+            found.append(
+                {part: [(x, arb(0)) for x in values] for part, values in parts if values is not None}
+            )
+    else:
+        leads = [Lead()] * game.rounds
+        coarse = expectations(rules, game, format, format.bits, leads)
+        sharp = expectations(rules, game, format, bits, leads[: len(coarse)])
+        for move, (_, budget), (expected, _) in zip(game.moves(), coarse, sharp):
+            parts = zip(Answer._fields, expected, budget)  # type: ignore[assignment]
+            truth = {part: list(zip(balls, errors)) for part, balls, errors in parts if balls is not None}  # type: ignore[misc]
+            is_finite = all(error.is_finite() for values in truth.values() for _, error in values)
+            found.append(truth if is_finite and width_of(budget, move, game) <= TOO_WIDE else {})
+    yield from found
+    yield from [{}] * (game.rounds - len(found))
+
+
+def _expectations(truth: dict[str, list[_Truth]], digits: int) -> dict[str, Any]:
+    def written(value: arb | Fraction, allowed: arb) -> dict[str, Any]:
+        real = Real.of(value) if isinstance(value, Fraction) else Real.of_number(Balls(), value)
+        return real.to_json(digits) | {"allowed": rounded_up(allowed)}
+
+    parts: dict[str, Any] = {part: [written(*each) for each in values] for part, values in truth.items()}
+    if len(parts.get("prediction", ())) == 1:
+        parts["prediction"] = parts["prediction"][0]
+    return parts
+
+
+def rechecked(data: bytes, learner: Learner | None = None, loss: Loss | None = None) -> Count:
+    """Computes every value again from the file's own inputs, and at a higher precision."""
+    file, count = decoded(data, VectorFile), Count()
+    subject, count.skipped = file.subject(learner, loss), file.skipped
+    for case in file.cases:
+        name = f"case {shown(case.id, 80)}"
+        stored = [_stored(each) for each in case.rounds]
+        digits = max(
+            (len(x.lower) for parts in stored for values in parts.values() for x in values), default=0
+        )
+        try:
+            trial = restored(subject, FORMATS[file.number_format], case.start, case.rounds)
+            truths = list(_truths(trial, 2 * _bits(digits)))
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+        count.cases, count.rounds = count.cases + 1, count.rounds + len(truths)
+        count.untested_rounds += stored.count({})
+        with Balls(2 * _bits(digits)) as ar:
+            for t, (parts, truth) in enumerate(zip(stored, truths), start=1):
+                for part, values in parts.items():
+                    _compare(ar, values, truth.get(part), f"{name}, round {t:,}, {part}", count)
+    if count.untested_rounds == count.rounds:
+        count.undecided.append("the file has no expected values")
+    return count
+
+
+def _stored(round: VectorRound) -> dict[str, list[Expectation]]:
+    parts = {part: getattr(round, part) for part in Answer._fields}
+    return {part: x if isinstance(x, list) else [x] for part, x in parts.items() if x is not UNSET}
+
+
+def _compare(
+    ar: Balls, stored: list[Expectation], truths: list[_Truth] | None, place: str, count: Count
+) -> None:
+    if truths is None:
+        count.undecided.append(f"{place}: rounding could explain almost any answer here")
+    elif len(stored) != len(truths):
+        count.wrong.append(f"{place}: {len(stored):,} numbers for {len(truths):,}")
+    for k, (each, (value, budget)) in enumerate(zip(stored, truths or ())):
+        lower, upper, allowed, truth = arb(each.lower), arb(each.upper), arb(each.allowed), ar.number(value)
+        is_exact = isinstance(value, Fraction)
+        if lower > truth or upper < truth or (each.exact is not None and not _may_be(each.exact, value, ar)):
+            count.wrong.append(f"{place}[{k}]: the true value is {truth.str(20, radius=False)}")
+        elif allowed > _BUDGET_LEEWAY * budget or _BUDGET_LEEWAY * allowed < budget:
+            count.wrong.append(f"{place}[{k}]: the allowed error should be about {rounded_up(budget)}")
+        elif upper - lower > budget + abs(truth) * 100 / 10**_LEAST_DIGITS:
+            count.wrong.append(f"{place}[{k}]: the enclosure is wider than the allowed error")
+        elif not (each.exact is not None if is_exact else lower <= truth <= upper):
+            count.undecided.append(f"{place}[{k}]: the true value is too near an end of the enclosure")
+
+
+def _may_be(exact: str, value: arb | Fraction, ar: Balls) -> bool:
+    fraction = as_fraction(exact)
+    return fraction == value if isinstance(value, Fraction) else value.overlaps(ar.number(fraction))
