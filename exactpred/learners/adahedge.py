@@ -88,7 +88,7 @@ class AdaHedge(Learner):
     def update(self, ar: Arithmetic, game: Setting, state: State, round: Round) -> State:
         totals, delta = state
         later = totals_after(ar, game, totals, round)
-        return later, grown(ar, game, delta, totals, later)
+        return later, grown(ar, game, delta, totals, later, round)
 
     def mix_loss(self, ar: Arithmetic, game: Setting, state: State, round: Round) -> Number:
         totals, delta = state

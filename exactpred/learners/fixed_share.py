@@ -109,6 +109,8 @@ class FixedShare(Learner):
         alpha = parameters.number(
             shape, "alpha", tuned_alpha if self.alpha is None else self.alpha, least=0, most=1
         )
+        if m and alpha.rational == 0 and not rate_is_given:
+            raise InputError("alpha=0 gives a switch no chance, so no eta suits it; raise alpha, or give eta")
         tuned_rate = f"sqrt(8*({_cost(shape, share, f'({alpha})', str(m))})/n)/B"
         eta = parameters.rate(shape, self.eta, self.beta, default=tuned_rate)
         return {"eta": eta, "alpha": alpha, "share": share}

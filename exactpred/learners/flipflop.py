@@ -116,7 +116,7 @@ class FlipFlop(Learner):
             return Regimes(later, gap, flop_gap, ar.choose(game.alpha * gap - game.phi * flop_gap, 1, 0))
 
         def after_flop() -> Regimes:
-            gap = grown(ar, game, flop_gap, totals, later)
+            gap = grown(ar, game, flop_gap, totals, later, round)
             return Regimes(later, flip_gap, gap, ar.choose(gap - game.alpha * flip_gap, 0, 1))
 
         return Regimes(*ar.choose(flopping, after_flop, after_flip))

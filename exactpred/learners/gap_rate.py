@@ -7,6 +7,7 @@ from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.learners.base import require_finite
 from exactpred.learners.round import Round
 from exactpred.learners.setting import Setting
+from exactpred.losses.mixing import centred_mean
 
 
 def weights_at(ar: Arithmetic, game: Setting, delta: Number, totals: Vector) -> Vector:
@@ -15,7 +16,9 @@ def weights_at(ar: Arithmetic, game: Setting, delta: Number, totals: Vector) -> 
     )
 
 
-def grown(ar: Arithmetic, game: Setting, delta: Number, totals: Vector, later: Vector) -> Number:
+def grown(
+    ar: Arithmetic, game: Setting, delta: Number, totals: Vector, later: Vector, round: Round
+) -> Number:
     """Delta plus the gap of the round that takes the experts' losses from `totals` to `later`."""
 
     def at_a_finite_rate() -> Number:
@@ -29,7 +32,14 @@ def grown(ar: Arithmetic, game: Setting, delta: Number, totals: Vector, later: V
             shrinkage = ar.sum(ar.discount(eta, later_behind)) / ar.sum(weights)
             return delta + ar.mean(weights, fallen_back) + ar.log(shrinkage) / eta
 
-        return ar.narrow(plus_gap, delta)
+        def plus_centred_gap(ar: Arithmetic, delta: Number) -> Number:
+            """The same, for totals that are balls: their errors then enter through the weights alone."""
+            eta = log_experts / delta
+            weights = ar.discount(eta, behind)
+            shrinkage = centred_mean(ar, weights, ar.discount(eta, round.tangent))
+            return delta + ar.mean(weights, round.tangent) + ar.log(shrinkage) / eta
+
+        return ar.narrow(plus_centred_gap if game.shape.gradient else plus_gap, delta)
 
     return ar.choose(delta, at_a_finite_rate, lambda: delta + leaders_gap(ar, totals, later))
 
@@ -43,18 +53,19 @@ def leaders_gap(ar: Arithmetic, totals: Vector, later: Vector) -> Number:
 
 
 def totals_after(ar: Arithmetic, game: Setting, totals: Vector, round: Round) -> Vector:
-    require_finite(ar, game, round)
-    return ar.add(totals, round.losses)
+    """The totals, up to a term that is common to all."""
+    if game.shape.gradient:
+        return ar.add(totals, round.tangent)
+    # Log losses would soon outgrow exact form, but those of experts who agree are then exactly 0.
+    return ar.add(totals, round.losses if game.loss is None else ar.above_least(round.losses))
 
 
 def mix_loss_at(ar: Arithmetic, game: Setting, delta: Number, totals: Vector, round: Round) -> Number:
-    later = totals_after(ar, game, totals, round)
+    require_finite(ar, game, round)
+    later = ar.add(totals, round.losses)
 
     def softening() -> Number:
-        return (
-            ar.log(ar.sum(weights_at(ar, game, delta, later)) / ar.sum(round.weights))
-            * delta
-            / ar.log(game.K)
-        )
+        shrinkage = ar.sum(weights_at(ar, game, delta, later)) / ar.sum(round.weights)
+        return ar.log(shrinkage) * delta / ar.log(game.K)
 
     return ar.least(later) - ar.least(totals) - ar.choose(delta, softening, 0)

@@ -33,7 +33,7 @@ def require_range(shape: Shape) -> None:
 def round_regrets(ar: Arithmetic, game: Setting, round: Round) -> Vector:
     """r: the dot loss less each expert's loss. It is centred, so that balls give 0 where experts agree."""
     require_finite(ar, game, round)
-    losses = round.tangent if game.shape.gradient else round.expert_losses
+    losses = round.tangent if game.shape.gradient else ar.above_least(round.expert_losses)
     _, offsets = ar.centred(losses, ar.mean(round.weights, losses))
     mean = ar.mean(round.weights, offsets)
     regrets = ar.map(lambda offset: mean - offset, offsets)
@@ -42,8 +42,7 @@ def round_regrets(ar: Arithmetic, game: Setting, round: Round) -> Vector:
 
 def unit_regrets(ar: Arithmetic, game: Setting, round: Round) -> Vector:
     """The round's regrets, as they are when the loss range is scaled to [0, 1]."""
-    scale = ar.choose(game.B, lambda: 1 / game.B, 0)
-    return ar.map(lambda r: scale * r, round_regrets(ar, game, round))
+    return ar.scale(ar.choose(game.B, lambda: 1 / game.B, 0), round_regrets(ar, game, round))
 
 
 def plus_squares(ar: Arithmetic, variances: Vector, regrets: Vector) -> Vector:
