@@ -14,12 +14,15 @@ from exactpred.adversary.search.scoring import Found
 from exactpred.adversary.stepping import FloatArena
 from exactpred.adversary.workers import Workers
 
-Kind = Literal["classics", "local", "beam", "hypothesis"]
+Kind = Literal["local", "beam", "hypothesis"]
 
 PATIENCE = 3
 """A search ends once it has doubled its effort this many times and gained nothing."""
 
 MOST_EFFORT = 12
+GLANCE = -1
+"""The least effort of a local or a hypothesis search."""
+
 GAIN = 1e-12
 """A smaller rise of a float score is rounding."""
 
@@ -64,7 +67,7 @@ class Attempt:
             from exactpred.adversary.search.targeted import targeted_search
 
             return targeted_search(arena, 200 + 100 * self.effort, random, self.clock)
-        return local_search(arena, 0 if self.kind == "classics" else 100 << self.effort, random, self.clock)
+        return local_search(arena, 0 if self.effort == GLANCE else 100 << self.effort, random, self.clock)
 
 
 def findings(attempts: list[Attempt], workers: Workers) -> Generator[tuple[Attempt, Found], None, None]:

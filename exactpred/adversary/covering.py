@@ -6,8 +6,6 @@ from heapq import heappop, heappush
 from itertools import accumulate
 from typing import NamedTuple
 
-from flint import fmpq
-
 from exactpred.adversary.alphabet import Covered
 from exactpred.adversary.clock import Clock
 from exactpred.adversary.exhaustive import exhaustive_seconds, fixed_bound, suspects
@@ -71,7 +69,7 @@ class _Cover:
         moves = optimum.nearly_worst()
         if not match.question.learner.is_built_in:
             optimum.confirm(match.verify(moves).regret)
-        if bound is not None and bound >= fmpq(optimum.most.numerator, optimum.most.denominator):
+        if bound is not None and bound >= optimum.most:
             return Decision(match, Verdict.HOLDS)
         decision = judged(match, moves)
         return decision if decision.verdict is Verdict.VIOLATED else judged(match, optimum.worst())

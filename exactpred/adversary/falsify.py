@@ -18,6 +18,7 @@ from exactpred.adversary.sizes import Span, check_cells, span, time_limit, whole
 from exactpred.adversary.workers import Workers
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, shown, unknown_name
+from exactpred.game.records import html_table
 from exactpred.game.run import Run
 from exactpred.game.verdicts import Check, Verdict
 from exactpred.learners.base import Learner
@@ -56,6 +57,13 @@ class Falsification:
     check: Check | None = None
     """The check that fails. It names the expert or the round, if it is about one."""
     run: Run | None = None
+
+    def _repr_html_(self) -> str | None:
+        if self.run is None or self.check is None or self.losses is None:
+            return None  # a notebook then shows the plain text
+        return html_table(
+            f"{self.check.statement} is violated by these losses", self.run.experts, self.losses
+        )
 
     def __repr__(self) -> str:
         size = f", experts={self.experts}, rounds={self.rounds}" if self.run else ""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from math import inf
 
-from exactpred.adversary.attempts import GAIN, MOST_EFFORT, PATIENCE, Attempt, Kind, findings
+from exactpred.adversary.attempts import GAIN, GLANCE, MOST_EFFORT, PATIENCE, Attempt, Kind, findings
 from exactpred.adversary.clock import Clock
 from exactpred.adversary.covering import Coverage, Decision, judged
 from exactpred.adversary.stepping import NOISE
@@ -22,36 +22,32 @@ def hunt(
 ) -> Iterator[Decision]:
     """Each decision other than `holds`. The order of the work depends on the seed, and never on the time."""
     scores: dict[Target, float] = {}
+
+    def attack(targets: Sequence[Target], kinds: Sequence[Kind], effort: int) -> Iterator[Decision]:
+        attempts = []
+        for kind in kinds:
+            for experts, rounds, name in targets:
+                match = coverage.match(experts, rounds)
+                goal = [goal.name for goal in match.goals].index(name)
+                attempts.append(Attempt(match, goal, kind, effort, seed, clock))
+        with closing(findings(attempts, workers)) as results:
+            for attempt, (score, moves) in results:
+                match = attempt.match
+                target = match.experts, match.rounds, match.goals[attempt.goal or 0].name
+                if score > min(scores[target] + GAIN, NOISE):
+                    scores[target] = max(score, scores[target])
+                    if score > -NOISE and (decision := judged(match, moves)).verdict is not Verdict.HOLDS:
+                        yield decision
+
     idle = 0
-
-    def attempts(targets: Sequence[Target], kinds: Sequence[Kind], effort: int) -> Iterator[Attempt]:
-        for experts, rounds, name in targets:
-            match = coverage.match(experts, rounds)
-            goal = [goal.name for goal in match.goals].index(name)
-            yield from (Attempt(match, goal, kind, effort, seed, clock) for kind in kinds)
-
     for effort in range(MOST_EFFORT):
+        before = dict(scores)
         fresh = [target for target in _targets(coverage, 4 << effort, clock) if target not in scores]
         scores |= dict.fromkeys(fresh, -inf)
-        gained = False
-        for glance in (True, False):
-            if not glance:
-                batch = attempts(_favourites(scores), kinds, effort)
-            else:
-                batch = attempts(fresh, ["classics"] if "local" in kinds else [], effort)
-            with closing(findings(list(batch), workers)) as results:
-                for attempt, found in results:
-                    match = attempt.match
-                    target = match.experts, match.rounds, match.goals[attempt.goal or 0].name
-                    if found.score > scores[target] + GAIN or found.score > NOISE:
-                        scores[target], gained = found.score, True
-                        if (
-                            found.score > -NOISE
-                            and (decision := judged(match, found.moves)).verdict is not Verdict.HOLDS
-                        ):
-                            yield decision
-        idle = 0 if gained else idle + 1
-        if idle == PATIENCE + 1 or not scores:
+        yield from attack(fresh, kinds[:1], GLANCE)
+        yield from attack(_favourites(scores), kinds, effort)
+        idle = idle + 1 if scores == before else 0
+        if idle > PATIENCE:
             return
 
 

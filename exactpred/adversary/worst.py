@@ -22,6 +22,7 @@ from exactpred.arithmetic.real import Real
 from exactpred.errors import Undecided
 from exactpred.game.engine import Engine
 from exactpred.game.ledger import Ledger
+from exactpred.game.records import html_table
 from exactpred.game.rules import Rules
 from exactpred.game.verdicts import Check
 from exactpred.learners.base import Learner
@@ -68,6 +69,10 @@ class WorstCase(Witness):
             ledger.play(move)
             regrets.append(float(ledger.regret))
         return regrets
+
+    def _repr_html_(self) -> str:
+        caption = f"{self.run.learner}: regret {self.regret.text()}, {self.quality}"
+        return html_table(caption, self.run.experts, self.losses)
 
     def __repr__(self) -> str:
         return f"WorstCase(regret={self.regret!r}, quality={self.quality!r})"

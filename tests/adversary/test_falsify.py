@@ -26,6 +26,7 @@ def test_the_tuned_bound_fails_without_a_horizon():
     answer = falsify("anytime_hedge", ROOT_N)
     assert answer.verdict == replayed("anytime_hedge", ROOT_N, answer) == "violated"
     assert answer.regret > answer.bound and answer.experts == 2 and answer.rounds <= 10
+    assert answer._repr_html_().count("<td>") == 2 * answer.rounds
 
 
 def test_the_tuned_bound_holds_for_tuned_hedge():

@@ -47,9 +47,18 @@ def test_no_drawn_game_violates_a_guarantee(name):
         game = (
             strategies.forecasts(**sizes) if loss else st.tuples(strategies.loss_tables(**sizes), st.none())
         )
-        run = xp.verify(
-            LEARNERS[name](**NEEDED.get(name, {}) | given_parameters), **table(loss, *data.draw(game))
-        )
+        learner = LEARNERS[name](**NEEDED.get(name, {}) | given_parameters)
+        rows, outcomes = data.draw(game)
+        options = data.draw(st.sampled_from([{}, {"switches": 2}, {"convex": True}, {"missing": "asleep"}]))
+        if "missing" in options and learner.takes_sleepers and loss != "zero_one":
+            rows = [
+                [
+                    None if data.draw(st.booleans()) and k != t % len(row) else cell
+                    for k, cell in enumerate(row)
+                ]
+                for t, row in enumerate(rows)
+            ]
+        run = xp.verify(learner, **table(loss, rows, outcomes), **options)
         assert "violated" not in [check.verdict for check in run.checks]
 
     attack()

@@ -139,6 +139,7 @@ def test_the_guarantee_and_the_ratio():
     assert (found.regret.exact, found.guarantee.name) == (Fraction(3, 2), "hedge_regret")
     assert float(found.ratio) == pytest.approx(1.5 / float(mpmath.sqrt(2 * mpmath.log(4))))
     assert found.regret_by_round()[-1] == pytest.approx(1.5)
+    assert "regret 1.5, optimal" in found._repr_html_() and found._repr_html_().count("<td>") == 16
 
 
 def test_bayes_can_be_made_to_pay_its_whole_bound():

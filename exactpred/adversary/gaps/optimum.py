@@ -5,6 +5,8 @@ from fractions import Fraction
 from functools import cache
 from random import Random
 
+from flint import arb
+
 from exactpred.adversary.clock import Clock
 from exactpred.adversary.gaps.programme import Choices, Programme, Size
 from exactpred.adversary.gaps.rule import GapRule, Term, VariesWithTime
@@ -31,19 +33,20 @@ class Optimum:
                 break
             except VariesWithTime:
                 continue
-        self.least, self.most = self._programme.enclosure()
+        self._least, self.most = self._programme.enclosure()
         self._sign = cache(self._rule.sign)
 
     def confirm(self, regret: Real) -> None:
         """Checks the regret that `verify` found on one of these sequences against the programme's."""
-        if regret.upper < self.least or regret.lower > self.most:
+        ball = regret.ball()
+        if ball < self._least or ball > self.most:
             raise InputError(
                 f"{shown(self._learner, 80)} has regret {regret.text()} round by round, and "
-                f"{float(self.most):.10g} by `state_at`; correct it, `depends_on_gaps` or `symmetric`"
+                f"{float(arb(self.most)):.10g} by `state_at`; correct it, `depends_on_gaps` or `symmetric`"
             )
 
     def nearly_worst(self) -> Moves:
-        """A sequence whose regret is at least `least`."""
+        """A sequence whose regret is within the rounding error of the worst."""
         rounds = self._programme.contenders(only_best=True)
         return self._moves([{state: edges[0] for state, edges in choices.items()} for choices in rounds])
 

@@ -6,11 +6,11 @@ The best total is the mean total less the mean gap. So the regret is the sum ove
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from itertools import pairwise
 from math import comb
 
 import numpy as np
+from flint import fmpq
 
 from exactpred import limits
 from exactpred.adversary.clock import Clock
@@ -98,11 +98,11 @@ class Programme:
                 successors[chunk] = lattice.number(self.gaps[:, chunk] + move[:, None])
         self._checkpoints = self._induct()
 
-    def enclosure(self) -> tuple[Fraction, Fraction]:
+    def enclosure(self) -> tuple[fmpq, fmpq]:
         """Bounds on the worst regret."""
         value, error = int(self._checkpoints[0][0]), self.size.rounds * self._round_error
         one = self._share * self.size.experts * self.size.grid
-        return Fraction(value - error, one), Fraction(value + error, one)
+        return fmpq(value - error, one), fmpq(value + error, one)
 
     def _chunks(self, count: int) -> Iterator[slice]:
         for start in range(0, count, _CHUNK):

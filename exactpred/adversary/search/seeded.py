@@ -20,7 +20,7 @@ class Stop(BaseException):
 def try_examples(
     attempt: Callable[[_Example], None], strategy: SearchStrategy[_Example], *, examples: int, seed: int
 ) -> None:
-    """Calls `attempt` on up to so many examples. It may call `target`, or raise `Stop`; errors pass through."""
+    """Calls `attempt` on up to so many examples. It may call `target` or raise `Stop`; errors pass on."""
     errors: list[BaseException] = []
 
     # Every setting is given, because the defaults depend on the environment and the loaded profile.
