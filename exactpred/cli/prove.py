@@ -1,0 +1,46 @@
+"""`exactpred prove`."""
+
+import click
+
+from exactpred.cli.options import subcommand
+from exactpred.cli.output import Exit, Output
+from exactpred.cli.progress import progress_bar
+from exactpred.errors import InputError
+
+
+@subcommand(example="exactpred prove\nexactpred prove hedge_regret --coq")
+@click.argument("claims", nargs=-1, metavar="[CLAIM]...")
+@click.option("--coq", is_flag=True, help="Also replay the derivations in Coq. Needs the program coqc.")
+@click.option("--latex", is_flag=True, help="Print the statements as LaTeX, in place of the report.")
+@click.option("--axioms", is_flag=True, help="Print the kernel's axioms, and prove nothing.")
+def command(output: Output, claims: tuple[str, ...], coq: bool, latex: bool, axioms: bool) -> Exit:
+    """Prove the lecture's claims for all inputs, and refute its false readings.
+
+    Without a CLAIM, gives a table of every claim, its status and its evidence. With one, gives its
+    statement, hypotheses, slide and steps. Exits with 1 if any claim fails.
+    """
+    if axioms:
+        if claims or coq or latex:
+            raise InputError("--axioms proves nothing; give it without a claim, --coq or --latex")
+        return _print_axioms(output)
+    from exactpred.files import proof_report as report
+    from proofs.catalogue import Status
+    from proofs.proving import prove_all
+
+    with progress_bar("proving") as progress:
+        results = prove_all(claims or None, coq=coq, progress=progress)
+    lines = report.latex_lines if latex else report.detail_lines if claims else report.summary_lines
+    output.emit(json=lambda: report.results_json(results, latex=latex), text=lambda: lines(results))
+    return Exit.VIOLATED if any(result.status is Status.FAILED for result in results) else Exit.OK
+
+
+def _print_axioms(output: Output) -> Exit:
+    from exactpred.files.text import table_lines
+    from proofs.kernel import AXIOMS
+    from proofs.tactics import text
+
+    axioms = {name: text(term) for name, term in AXIOMS.items()}
+    output.emit(
+        json=lambda: {"axioms": axioms}, text=lambda: table_lines(["axiom", "statement"], axioms.items())
+    )
+    return Exit.OK

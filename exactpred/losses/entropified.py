@@ -1,0 +1,166 @@
+"""`entropify`: the distribution and the normaliser that a loss and a rate give to each action."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from exactpred.arithmetic.expressions import Expression
+from exactpred.arithmetic.ladder import Ladder
+from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.arithmetic.rationals import plain_text
+from exactpred.arithmetic.real import Real
+from exactpred.errors import InputError, Undecided, shown
+from exactpred.losses import entropification as device
+from exactpred.losses.base import Action, Loss, rational_argument
+from exactpred.losses.matrix import ChoiceLoss, Matrix
+from exactpred.losses.registry import loss_of
+from exactpred.losses.squared import Squared
+
+_SHARES = (Fraction(0), Fraction(1, 4), Fraction(1, 2), Fraction(3, 4), Fraction(1))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class EntropifiedAction:
+    """One action. Lists have an entry for each outcome, and are None on the real line."""
+
+    action: Fraction
+    normaliser: Real
+    losses: list[Real] | None = None
+    probabilities: list[Real] | None = None
+    repaired: list[Real] | None = None
+    """Under the common normaliser, where one is needed. A last entry is the outcome that never occurs."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Entropified:
+    """The actions of a loss, as distributions over its outcomes."""
+
+    loss: str
+    eta: Real
+    outcomes: list[Fraction] | None
+    """None for the real line, where each action is the mean of a normal density."""
+    actions: list[EntropifiedAction]
+    variance: Real | None = None
+    common_normaliser: Real | None = None
+    """The greatest normaliser of these actions; None where they all have the same."""
+
+
+class _Table(NamedTuple):
+    eta: Number
+    losses: list[Vector]
+    common: Number
+
+
+def entropify(loss: Loss | str, *, eta: Any, actions: Sequence[Any] | None = None) -> Entropified:
+    """Turns each action a into the distribution `exp(-eta * loss(y, a)) / Z`.
+
+    An action is a column under `zero_one` and `matrix`, the probability of outcome 1 under `log` and
+    `brier`, and else a number. The outcomes of a loss on an interval are its two ends; those of `squared`
+    without a range are the whole real line.
+
+    >>> entropify("zero_one", eta="log(2)").actions[0].probabilities
+    [2/3, 1/3]
+    """
+    loss, rate = loss_of(loss), _rate(eta)
+    if isinstance(actions, str) or not (actions is None or hasattr(actions, "__len__")):
+        raise InputError(f"actions={shown(actions)} is not a list; write one, as in [0, 1]")
+    asked = [rational_argument("entropify", "action", a) for a in (() if actions is None else actions)]
+    if type(loss) is Squared and loss.domain is None:
+        return _on_the_real_line(loss, rate, asked or [Fraction(0)])
+    outcomes, usual, as_action = _spaces(loss)
+    for action in asked:
+        if isinstance(loss, ChoiceLoss) and action not in usual:
+            raise InputError(f"action {shown(action)}: give a whole number from 0 to {usual[-1]}")
+        if not usual[0] <= action <= usual[-1]:
+            ends = f"[{plain_text(usual[0])}, {plain_text(usual[-1])}]"
+            raise InputError(f"action {shown(action)} is out of range; {shown(loss)} needs one in {ends}")
+    return _on_outcomes(loss, rate, outcomes, asked or usual, as_action)
+
+
+def _rate(eta: Any) -> Expression:
+    try:
+        rate = Expression.of(eta, variables=())
+        value = Real.of(rate)
+        if value.sign() > 0 and value.ball(1).is_finite():
+            return rate
+    except InputError as error:
+        raise InputError(f"eta: {error}") from None
+    except Undecided:
+        pass
+    raise InputError(f"eta={shown(eta)} is out of range; it must be finite and above 0")
+
+
+def _spaces(loss: Loss) -> tuple[list[Fraction], list[Fraction], Callable[[Arithmetic, Fraction], Action]]:
+    """The outcomes, the actions to show by default from the least to the greatest, and how one is read."""
+    if isinstance(loss, ChoiceLoss):
+        rows, columns = (len(loss.rows), len(loss.rows[0])) if isinstance(loss, Matrix) else (2, 2)
+        outcomes, actions = (list(map(Fraction, range(count))) for count in (rows, columns))
+        return outcomes, actions, lambda ar, a: device.pure_action(ar, int(a), columns)
+    if loss.over_classes:
+        return [Fraction(0), Fraction(1)], list(_SHARES), lambda ar, p: (ar.number(1 - p), ar.number(p))
+    if loss.domain is None:
+        raise InputError(
+            f"{shown(loss)} has no range of outcomes to sum over; use a loss with one, such as "
+            "absolute(0,1), or squared for the whole real line"
+        )
+    lo, hi = loss.domain
+    actions = sorted({lo + (hi - lo) * share for share in _SHARES})
+    return sorted({lo, hi}), actions, lambda ar, a: ar.number(a)
+
+
+def _on_the_real_line(loss: Loss, rate: Expression, actions: list[Fraction]) -> Entropified:
+    ladder = Ladder(rate)
+    z = Real(ladder, device.gaussian_normaliser)
+    return Entropified(
+        loss=str(loss),
+        eta=Real.of(rate),
+        outcomes=None,
+        actions=[EntropifiedAction(action=action, normaliser=z) for action in actions],
+        variance=Real(ladder, device.gaussian_variance),
+    )
+
+
+def _on_outcomes(
+    loss: Loss,
+    rate: Expression,
+    outcomes: list[Fraction],
+    actions: list[Fraction],
+    as_action: Callable[[Arithmetic, Fraction], Action],
+) -> Entropified:
+    def tabulate(ar: Arithmetic) -> _Table:
+        eta, ys = rate(ar), [int(y) if loss.over_classes else ar.number(y) for y in outcomes]
+        losses = [device.outcome_losses(ar, loss, as_action(ar, action), ys) for action in actions]
+        return _Table(eta, losses, device.common_normaliser(ar, eta, losses))
+
+    ladder = Ladder(tabulate, cells=len(actions) * len(outcomes))
+
+    def number(a: int, formula: Callable[[Arithmetic, Number, Vector, Number], Number]) -> Real:
+        return Real(ladder, lambda ar, table: formula(ar, table.eta, table.losses[a], table.common))
+
+    def each_outcome(a: int, formula: Callable[[Arithmetic, Number, Vector, Number], Vector]) -> list[Real]:
+        def at(y: int) -> Real:
+            return number(a, lambda ar, *given: ar.entry(formula(ar, *given), y))
+
+        return list(map(at, range(len(outcomes))))
+
+    missing = [number(a, device.missing_mass) for a in range(len(actions))]
+    needs_repair = any(mass.sign() for mass in missing)
+    return Entropified(
+        loss=str(loss),
+        eta=Real.of(rate),
+        outcomes=outcomes,
+        actions=[
+            EntropifiedAction(
+                action=action,
+                normaliser=number(a, lambda ar, eta, losses, _: device.normaliser(ar, eta, losses)),
+                losses=each_outcome(a, lambda ar, eta, losses, _: losses),
+                probabilities=each_outcome(
+                    a, lambda ar, eta, losses, _: device.distribution(ar, eta, losses)
+                ),
+                repaired=[*each_outcome(a, device.distribution), missing[a]] if needs_repair else None,
+            )
+            for a, action in enumerate(actions)
+        ],
+        common_normaliser=Real(ladder, lambda ar, table: table.common) if needs_repair else None,
+    )

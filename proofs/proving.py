@@ -1,0 +1,157 @@
+"""Runs each kind of evidence for a claim. A status follows from what ran, and from nothing else."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import sympy
+
+from exactpred.errors import InputError, shown, unknown_name
+from proofs.catalogue import CLAIMS, Claim, Status
+from proofs.coq import Rejected, replay
+from proofs.evidence import STATEMENTS
+from proofs.evidence.identities import holds, identities
+from proofs.evidence.searching import search
+from proofs.evidence.statement import Statement
+from proofs.tactics import Lemma
+from proofs.theorems import THEOREMS
+
+KINDS = ("kernel", "sympy", "search", "coq")
+
+
+class Finding(NamedTuple):
+    """Whether one kind of evidence supports what is expected of a claim, and what it saw."""
+
+    supports: bool
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """A claim, with the evidence that ran. For a false reading, that is evidence of its counterexample."""
+
+    claim: Claim
+    findings: Mapping[str, Finding]
+    in_sympy: Statement = field(repr=False)
+
+    def __repr__(self) -> str:
+        return f"<{self.name}: {self.status}>"
+
+    @property
+    def name(self) -> str:
+        return self.claim.name
+
+    @property
+    def statement(self) -> str:
+        return self.claim.statement
+
+    @property
+    def evidence(self) -> dict[str, bool | None]:
+        """For the kernel, sympy, the search and Coq; None for one that was not run."""
+        return {kind: self.findings[kind].supports if kind in self.findings else None for kind in KINDS}
+
+    @property
+    def status(self) -> Status:
+        if False in self.evidence.values():
+            return Status.FAILED
+        if self.claim.expected is Status.REFUTED:
+            return Status.REFUTED if self.evidence["kernel"] else Status.FAILED
+        return Status.PROVED if self.evidence["kernel"] else Status.CHECKED
+
+    @property
+    def lemmas(self) -> Sequence[Lemma]:
+        """The kernel's theorems, if it derived them. Print one for its hypotheses, conclusion and steps."""
+        return THEOREMS[self.name] if self.evidence["kernel"] else ()
+
+    @property
+    def formula(self) -> Any:
+        """The statement as a sympy `Implies`. A free t is any round, and a free k any expert."""
+        return self.in_sympy.formula
+
+    @property
+    def latex(self) -> str:
+        return str(sympy.latex(self.formula))
+
+
+def prove(claim: str, *, coq: bool = False) -> Result:
+    """Runs the kernel, sympy and the search on one claim, and with `coq` replays the derivation in Coq."""
+    return prove_all([claim], coq=coq)[0]
+
+
+def prove_all(
+    claims: Iterable[str] | None = None,
+    *,
+    coq: bool = False,
+    progress: Callable[[float, float], None] = lambda done, total: None,
+) -> list[Result]:
+    """`prove` for these claims, or for every one. Coq replays them together."""
+    if isinstance(claims, str):
+        raise InputError(f'claims="{shown(claims)}" is not a list; put it in one, or call prove')
+    names = list(CLAIMS if claims is None else claims)
+    for name in names:
+        if not isinstance(name, str) or name not in CLAIMS:
+            raise unknown_name("claim", shown(name), list(CLAIMS))
+    names = list(dict.fromkeys(names))
+    replays = _replayed(names) if coq else {}
+    results: list[Result] = []
+    for name in names:
+        progress(len(results), len(names))
+        claim, statement = CLAIMS[name], STATEMENTS[name]()
+        kinds = {"kernel": partial(_kernel, name)} if name in THEOREMS else {}
+        kinds |= {"sympy": partial(_sympy, statement), "search": partial(_search, claim, statement)}
+        findings = {kind: _finding(run) for kind, run in kinds.items()}
+        results.append(
+            Result(claim, findings | ({"coq": replays[name]} if name in replays else {}), statement)
+        )
+    return results
+
+
+def _finding(run: Callable[[], Finding]) -> Finding:
+    try:
+        return run()
+    except Exception as error:  # a broken formula may raise anything, and the other claims are still wanted
+        return Finding(False, f"{type(error).__name__}: {error}".splitlines())
+
+
+def _kernel(name: str) -> Finding:
+    return Finding(True, [f"derived {lemma.name}" for lemma in THEOREMS[name] if lemma.theorem])
+
+
+def _sympy(statement: Statement) -> Finding:
+    checked = [(identity.name, holds(identity)) for identity in identities(statement)]
+    lines = [name if true else f"not shown: {name}" for name, true in checked]
+    return Finding(bool(checked) and all(true for _, true in checked), list(dict.fromkeys(lines)))
+
+
+def _search(claim: Claim, statement: Statement) -> Finding:
+    found = search(statement)
+    decided = found.held + len(found.violations)
+    undecided = f"; {found.undecided} more undecided" if found.undecided else ""
+    lines = [f"cases that met the hypotheses: {decided}; violations: {len(found.violations)}{undecided}"]
+    if found.violations:
+        lines.append(str(found.violations[0]))
+    if claim.expected is Status.REFUTED:
+        return Finding(bool(found.violations) and not found.held, lines)
+    if found.violations:
+        return Finding(False, [*lines, f"on {found.violations[0].inputs}"])
+    return Finding(not found.untried, [*lines, *(f"never tried: {each}" for each in found.untried)])
+
+
+def _replayed(names: Sequence[str]) -> dict[str, Finding]:
+    """Coq's finding on each claim that the kernel derives."""
+    derived: list[str] = []
+
+    def lemmas() -> Iterator[Lemma]:  # lazily, so that a missing Coq is reported before any work
+        for name in names:
+            if name in THEOREMS and _finding(partial(_kernel, name)).supports:
+                derived.append(name)
+                yield from THEOREMS[name]
+
+    try:
+        axioms = replay(lemmas())
+    except Rejected as rejection:
+        if len(derived) > 1:
+            return {name: _replayed([name])[name] for name in derived}
+        return dict.fromkeys(derived, Finding(False, str(rejection).splitlines()))
+    return dict.fromkeys(derived, Finding(True, ["accepted, on these axioms of Coq's library:", *axioms]))
