@@ -33,6 +33,12 @@ def hoeffding_identities() -> Iterator[Identity]:
     yield Identity("its second derivative is a square", diff(slack, rate, 2), square)
 
 
+def _runaway(pairs: int, last: int, rate: Fraction) -> Values:
+    """The lead alternates, and then j never loses again. Such games come near the bounds."""
+    losses = cases.alternating(2 * pairs) + [[0, 1]] * last
+    return cases.uniform_frame(2, len(losses)) | {"lo": 0, "B": 1, "eta": rate, "loss": losses}
+
+
 def hedge_gap() -> Statement:
     def identities(values: Values) -> Iterator[Identity]:
         yield from hoeffding_identities()
@@ -43,16 +49,11 @@ def hedge_gap() -> Statement:
         hypotheses=[eta > 0, *PRIOR, *IN_RANGE],
         conclusions=[*s.within(0, h[t] - m[t], eta * B**2 / 8), Delta <= eta * n * B**2 / 8],
         run=games.hedge,
-        cases=cases.loss_games(cases.frames()),
+        cases=cases.loss_games(cases.frames())
+        | st.builds(_runaway, st.integers(0, 2), st.just(1), cases.RATES),
         generic=cases.generic_loss_game(),
         identities=identities,
     )
-
-
-def _runaway(pairs: int, last: int, rate: Fraction) -> Values:
-    """The lead alternates, and then j never loses again. Only such games come near the bound."""
-    losses = cases.alternating(2 * pairs) + [[0, 1]] * last
-    return cases.uniform_frame(2, len(losses)) | {"lo": 0, "B": 1, "eta": rate, "loss": losses}
 
 
 def _tuning_identities(price: Any, rate: Any) -> Iterator[Identity]:

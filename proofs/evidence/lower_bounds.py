@@ -6,7 +6,6 @@ from typing import Any
 from hypothesis import strategies as st
 from sympy import Eq, Mod, binomial, floor, pi, sqrt, tanh
 
-from exactpred.adversary.minimax.solver import minimax
 from exactpred.arithmetic.protocol import Arithmetic
 from exactpred.losses.matrix import ZeroOne
 from proofs.evidence import cases, games
@@ -66,6 +65,8 @@ def deterministic_root_n() -> Statement:
 
 
 def root_n_is_unavoidable() -> Statement:
+    from exactpred.adversary.minimax.solver import minimax  # it loads numpy, which no other claim needs
+
     def run(ar: Arithmetic, case: Values) -> Values:
         return {"V": minimax(experts=2, rounds=case["n"]).value.exact}
 

@@ -1,13 +1,15 @@
 """Runs hypothesis as a seeded source of examples, apart from the user's profiles and folders."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from tempfile import TemporaryDirectory
 from typing import TypeVar
+from unittest.mock import patch
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
+from hypothesis.internal.constants_ast import Constants
 from hypothesis.strategies import SearchStrategy
 
 _Example = TypeVar("_Example")
@@ -44,10 +46,18 @@ def try_examples(
             errors.append(error)
             raise Stop from None
 
-    with _scratch_folder(), suppress(Stop):
+    with _scratch_folder(), _without_mined_constants(), suppress(Stop):
         run()
     if errors:
         raise errors[0]
+
+
+def _without_mined_constants() -> AbstractContextManager[object]:
+    """Hypothesis parses every loaded module for numbers to try, and has no setting against it.
+
+    That takes a second, and the examples of one seed would depend on what has been imported.
+    """
+    return patch("hypothesis.internal.conjecture.providers._get_local_constants", Constants, create=True)
 
 
 @contextmanager

@@ -1,0 +1,167 @@
+"""The catalogue, and how evidence becomes a status."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from fractions import Fraction
+
+import pytest
+import sympy
+
+import proofs
+from exactpred.arithmetic.exact import Exact
+from exactpred.errors import InputError
+from exactpred.learners.exponential import ExponentialWeights
+from exactpred.learners.registry import LEARNERS
+from exactpred.learners.setting import Setting, Shape
+from exactpred.losses.registry import LOSSES, loss_of
+from proofs import proving
+from proofs.coq import Rejected
+from proofs.evidence import STATEMENTS
+from proofs.evidence.notation import R
+from proofs.tactics import Lemma, lemma, real
+from proofs.theorems import THEOREMS
+
+HEADLINES = ["bayes_bound", "gap_decomposition", "squared_loss_mixable", "hedge_regret"]
+CHECKED = {"gaussian_normaliser", "root_n_is_unavoidable"}
+REFUTED = {
+    "gap_with_normaliser",
+    "deterministic_root_n",
+    "normaliser_free_of_action",
+    "strictly_convex_mixable",
+    "mean_at_half_rate",
+    "bayes_minimax_for_every_class",
+    "gap_eta_n_for_any_range",
+}
+
+
+@lemma
+def one_is_at_most_zero(p):
+    p.conclude(real(1) <= 0)
+
+
+def test_the_catalogue_the_statements_and_the_theorems_name_the_same_claims():
+    assert set(proofs.CLAIMS) == set(STATEMENTS) == set(THEOREMS) | CHECKED
+    assert len(proofs.CLAIMS) == 33
+
+
+@pytest.mark.parametrize("name", proofs.CLAIMS)
+def test_each_claim_has_its_status_and_evidence(name):
+    result = proofs.prove(name)
+    expected = "checked" if name in CHECKED else "refuted" if name in REFUTED else "proved"
+    assert result.status == result.claim.expected == expected, result.findings
+    kernel = None if name in CHECKED else True
+    assert result.evidence == {"kernel": kernel, "sympy": True, "search": True, "coq": None}
+    assert "undecided" not in result.findings["search"].lines[0]
+    assert type(result.formula) is sympy.Implies
+    assert r"\Rightarrow" in result.latex
+
+
+@pytest.mark.parametrize("name", sorted(REFUTED))
+def test_a_false_reading_stands_beside_a_proved_claim(name):
+    claim = proofs.CLAIMS[name]
+    assert claim.counterexample
+    assert {proofs.CLAIMS[true].expected for true in claim.instead} == {"proved"}
+
+
+@pytest.mark.skipif(shutil.which("coqc") is None, reason="needs coqc")
+def test_all_four_kinds_of_evidence_are_true_for_the_headlines():
+    for result in proofs.prove_all(HEADLINES, coq=True):
+        assert list(result.evidence.values()) == [True] * 4
+
+
+def test_every_proof_that_a_guarantee_names_is_a_proved_claim():
+    specs = ["log", "zero_one", "absolute(0,1)", "squared(-1,1)", "brier", "matrix([[0,1],[2,0]])"]
+    losses = list(map(loss_of, [*specs, "pinball(1/4,0,1)", "percentage", "expr(abs(y-a)^3)"]))
+    assert {loss.name for loss in losses} == set(LOSSES)
+    proofs_given = [guarantee.proof for name in LEARNERS for guarantee in LEARNERS[name].guarantees]
+    named = {proof for proof in proofs_given if not callable(proof)}
+    with Exact() as ar:
+        for loss in losses:
+            for eta in (Fraction(1, 8), 1):
+                game = Setting(ar, Shape(2, 3, loss=loss), {"eta": ar.number(eta), "share": "all"})
+                named |= {proof(ar, game) for proof in proofs_given if callable(proof)}
+    named.discard(None)
+    assert {*HEADLINES, "squared_loss_exp_concave", "eg_regret", "adahedge_regret"} <= named
+    for name in named:
+        assert proofs.CLAIMS[name].expected == "proved"
+        assert all(each.theorem for each in THEOREMS[name])
+
+
+@pytest.mark.parametrize("name", ["two_forecasters_one_bit", "deterministic_root_n"])
+def test_a_script_that_gets_stuck_fails_its_claim(name, monkeypatch):
+    monkeypatch.setitem(THEOREMS, name, (*THEOREMS[name], one_is_at_most_zero))
+    result = proofs.prove(name)
+    assert (result.status, result.evidence["kernel"], result.lemmas) == ("failed", False, ())
+
+
+@pytest.mark.parametrize(
+    ("name", "status"), [("zero_one_normaliser", "checked"), ("deterministic_root_n", "failed")]
+)
+def test_nothing_is_proved_or_refuted_without_the_kernel(name, status, monkeypatch):
+    monkeypatch.delitem(THEOREMS, name)
+    assert proofs.prove(name).status == status
+
+
+def _prove_altered(monkeypatch, name, **changes):
+    altered = replace(STATEMENTS[name](), **changes)
+    monkeypatch.setitem(STATEMENTS, name, lambda: altered)
+    return proofs.prove(name)
+
+
+def test_a_violation_outweighs_the_kernel_and_is_shown_with_its_inputs(monkeypatch):
+    result = _prove_altered(monkeypatch, "deterministic_linear_regret", conclusions=[R >= 2])
+    assert (result.status, result.evidence["kernel"], result.evidence["search"]) == ("failed", True, False)
+    assert result.findings["search"].lines[-1] == "on K=2, n=1, a=[0], y=[1]"
+
+
+def test_hypotheses_that_cannot_be_met_are_no_evidence(monkeypatch):
+    result = _prove_altered(monkeypatch, "deterministic_linear_regret", hypotheses=[R < 0])
+    assert (result.status, result.evidence["search"]) == ("failed", False)
+
+
+def test_a_counterexample_that_sometimes_holds_is_no_evidence(monkeypatch):
+    result = _prove_altered(monkeypatch, "deterministic_root_n", conclusions=[R <= 2])
+    assert (result.status, result.evidence["search"]) == ("failed", False)
+
+
+def test_no_identity_at_all_is_no_evidence(monkeypatch):
+    result = _prove_altered(monkeypatch, "deterministic_linear_regret", identities=lambda values: ())
+    assert result.evidence["sympy"] is False
+
+
+def test_the_wrong_sign_of_eta_in_the_product_fails_all_three(monkeypatch):
+    def update(self, ar, game, state, round):
+        return ar.tilt(state, -game.eta, round.losses)
+
+    def fresh(each):
+        return Lemma(each.name, each.summary, each._run)
+
+    monkeypatch.setattr(ExponentialWeights, "update", update)
+    monkeypatch.setitem(THEOREMS, "gap_decomposition", tuple(map(fresh, THEOREMS["gap_decomposition"])))
+    result = proofs.prove("gap_decomposition")
+    assert result.evidence == {"kernel": False, "sympy": False, "search": False, "coq": None}
+
+
+def test_a_rejection_by_coq_fails_only_its_own_claim(monkeypatch):
+    def replay(lemmas):
+        if THEOREMS["deterministic_root_n"][0] in list(lemmas):
+            raise Rejected("no")
+        return []
+
+    monkeypatch.setattr(proving, "replay", replay)
+    names = ["deterministic_root_n", "deterministic_linear_regret", "root_n_is_unavoidable"]
+    found = [(result.status, result.evidence["coq"]) for result in proofs.prove_all(names, coq=True)]
+    assert found == [("failed", False), ("proved", True), ("checked", None)]
+
+
+@pytest.mark.parametrize("claims", [["hedge_regrets"], [None], "hedge_regret"])
+def test_bad_names_are_refused(claims):
+    with pytest.raises(InputError, match=r"unknown claim|is not a list"):
+        proofs.prove_all(claims)
+
+
+def test_the_catalogue_loads_without_sympy():
+    code = "import sys, proofs; proofs.CLAIMS; sys.exit('sympy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
