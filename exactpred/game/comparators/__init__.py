@@ -1,6 +1,7 @@
 """What a learner is measured against beyond the best expert: the best sequence, and the best combination."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from exactpred import limits
 from exactpred.arithmetic.ladder import Ladder
 from exactpred.arithmetic.real import Real
-from exactpred.errors import InputError, shown
+from exactpred.errors import InputError, Undecided, shown
 from exactpred.game.comparators.convex import Combination
 from exactpred.game.comparators.switching import Path
 from exactpred.learners.setting import Shape
@@ -52,8 +53,10 @@ class Comparators:
         return BestSequence(self._real(self.path.loss), [names[k] for k in self.path.experts])
 
     def best_convex(self) -> BestConvex:
-        weights = self.combination.weights()
-        return BestConvex(self._real(self.combination.loss), list(map(Real.of, weights)))
+        loss = self._real(self.combination.loss)
+        with suppress(Undecided):
+            loss.sign()  # once it is known not to be 0, even a tiny loss is given to all its digits
+        return BestConvex(loss, list(map(Real.of, self.combination.weights())))
 
     def _real(self, loss: Callable[[Any], Any]) -> Real:
         cells = self._shape.experts * (self._shape.rounds or 0) + 1

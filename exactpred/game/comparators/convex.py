@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from fractions import Fraction
+from math import ceil
 from typing import Any
 
 from exactpred.arithmetic.balls import Balls
@@ -13,7 +14,13 @@ from exactpred.errors import Undecided
 from exactpred.game.comparators.enclosure import Enclosure
 from exactpred.game.comparators.kinked import least_kinked
 from exactpred.game.comparators.quadratic import least_squares
-from exactpred.game.comparators.smooth import SIMPLE_DENOMINATOR, LogObjective, Objective, least_smooth
+from exactpred.game.comparators.smooth import (
+    SIMPLE_DENOMINATOR,
+    LogObjective,
+    Objective,
+    SecantObjective,
+    least_smooth,
+)
 from exactpred.game.comparators.switching import Path
 from exactpred.learners.setting import Shape
 from exactpred.losses.absolute import Absolute
@@ -23,7 +30,9 @@ from exactpred.losses.percentage import Percentage
 from exactpred.losses.pinball import Pinball
 from exactpred.losses.squared import Squared
 
+_KINKED = (Absolute, Pinball, Percentage)
 _FLOAT_BITS = 50
+_BITS_STEP = 64  # so that each refinement should gain many bits
 _LEAST_BITS = 128
 _MOST_BITS = 40_000
 _MOST_EXACT_CELLS = 2000
@@ -36,12 +45,14 @@ class Combination:
         self._shape, self._moves = shape, moves
         self._rounds = sum(1 for _ in moves())
         self._found: Enclosure | None = None
-        self._bits = 0
+        self._bits, self._stalled = 0, False
         self._best_expert = None
         loss: Any = shape.loss
         if loss is None or loss.randomised or not self._rounds:  # the total is linear in the weights
             self._best_expert = Path(Shape(shape.experts, loss=loss), moves)
-        self._objective = (LogObjective if type(loss) is Log else Objective)(loss, moves)
+        else:
+            kind = LogObjective if type(loss) is Log else Objective if loss.over_classes else SecantObjective
+            self._objective = kind(loss, moves)
 
     def weights(self) -> list[Fraction]:
         if self._best_expert is None:
@@ -69,18 +80,21 @@ class Combination:
         return ar.unknown(ball)
 
     def _enclosure(self, bits: int) -> Enclosure:
-        found, bits = self._found, min(bits, _MOST_BITS)
-        if found is None or (bits > self._bits and found.is_narrow(self._bits) and not found.is_narrow(bits)):
-            found = self._found = self._solve(bits + 8)
-            self._bits = bits
-        return found
+        found, bits = self._found, min(_BITS_STEP * ceil(bits / _BITS_STEP), _MOST_BITS)
+        if found is not None and (bits <= self._bits or self._stalled or found.is_narrow(bits)):
+            return found
+        better = self._solve(bits + 8)
+        may_stall = type(self._shape.loss) not in _KINKED
+        self._stalled = may_stall and found is not None and 2 * better.width > found.width
+        self._found, self._bits = found if found and self._stalled else better, bits
+        return self._found
 
     def _solve(self, bits: int) -> Enclosure:
         loss: Any = self._shape.loss
         # A subclass may score otherwise, so only these very types have their shape relied on.
         if type(loss) in (Squared, Brier):
             return least_squares(self._moves(), bits)
-        if type(loss) in (Absolute, Pinball, Percentage):
+        if type(loss) in _KINKED:
             return least_kinked(loss, self._moves(), bits)
         count = self._shape.experts
         start = [Fraction(1, count)] * count if self._found is None else self._found.weights

@@ -13,8 +13,12 @@ class Enclosure(NamedTuple):
     lower: Fraction
     upper: Fraction
 
+    @property
+    def width(self) -> Fraction:
+        return self.upper - self.lower
+
     def is_narrow(self, bits: int) -> bool:
-        return (self.upper - self.lower) * (1 << bits) <= abs(self.upper)
+        return self.width * (1 << bits) <= abs(self.upper)
 
 
 class Factors(NamedTuple):

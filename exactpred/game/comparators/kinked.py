@@ -17,6 +17,7 @@ from exactpred.game.comparators.enclosure import Enclosure, Factors, errors, fra
 from exactpred.losses.base import Loss
 
 _NUDGE_BITS = 64
+_UNGUIDED_CELLS = 200
 
 
 class Hinges(NamedTuple):
@@ -79,13 +80,25 @@ class _Descent:
         self._rows = [*hinges.rows, *floors]
         self._rises, self._falls = hinges.rises + [0] * count, hinges.falls + [steep] * count
         self._matrix = fmpz_mat(self._rows)
-        self._size_bits = max(sizes).bit_length()
-        self._one = 1 << (bits + self._size_bits + _NUDGE_BITS)
+        self._one = 1 << (bits + _NUDGE_BITS)
         random = Random(0)
-        self._nudges = [random.getrandbits(_NUDGE_BITS) + 1 for _ in self._rows]
+        shares = [random.getrandbits(_NUDGE_BITS) + 1 for _ in self._rows]
+        self._nudges = [share * (size or 1) for share, size in zip(shares, sizes + [1] * count)]
         self._basis = [self._rounds + k for k in range(1, count)]
         self._columns = [[-1, *floor[1:]] for floor in floors[1:]] + [floors[0]]
         self._determinant = 1
+        if self._rounds * count > _UNGUIDED_CELLS:
+            from exactpred.game.comparators.guessing import guessed_basis
+
+            nudges = [share / (1 << _NUDGE_BITS) for share in shares]
+            self._jump_to(guessed_basis(self._rows, self._rises, self._falls, nudges))
+
+    def _jump_to(self, basis: list[int]) -> None:
+        matrix = fmpz_mat([*(self._rows[t] for t in basis), [1] * len(self._columns)])
+        if determinant := abs(int(matrix.det())):
+            columns = (matrix.inv() * determinant).transpose().tolist()
+            self._columns = [[int(x.p) for x in column] for column in columns]
+            self._basis, self._determinant = basis, determinant
 
     def proposal(self) -> tuple[list[int], list[int], int]:
         for _ in range(1000 + 200 * len(self._columns)):
@@ -122,9 +135,8 @@ class _Descent:
             return False
         _, descent, leaving, side = max(edges)
         rates = self._times([side * x for x in self._columns[leaving]])
-        shift = self._size_bits + _NUDGE_BITS
         distances = {
-            t: (-r << shift) // rate
+            t: (-r << _NUDGE_BITS) // rate
             for t, (r, rate) in enumerate(zip(residuals, rates))
             if (rate < 0 < r) or (r < 0 < rate)
         }

@@ -117,6 +117,50 @@ class LogObjective(Objective):
         return gap, model
 
 
+class SecantObjective(Objective):
+    """A loss on numbers needs no gradient of its own: by convexity, a slope lies between two secants."""
+
+    def gradient(self, ar: Arithmetic, weights: Scaled) -> Vector:
+        return self._plane(ar, weights)[0]
+
+    def gap(self, ar: Arithmetic, weights: Scaled) -> Number:
+        gradient, drop = self._plane(ar, weights)
+        return drop - ar.least(gradient)  # each slope multiplies a forecast less the prediction
+
+    def _plane(self, ar: Arithmetic, weights: Scaled) -> tuple[Vector, Number]:
+        """A plane below the total, and how far below it is at these weights.
+
+        It touches each round's loss at the prediction, kept just inside the range of the forecasts.
+        """
+        if not isinstance(ar, Balls):
+            raise Undecided("secants only enclose a slope")
+        total, drop = ar.full(weights, 0), arb(0)
+        with Balls(3 * ar.bits) as fine:
+            for move in self.moves():
+                least, greatest = (
+                    Fraction(end(move.forecasts.ints), move.forecasts.scale) for end in (min, max)
+                )
+                if least == greatest:
+                    continue
+                step = (greatest - least) / (1 << ar.bits)
+                mean = Fraction(
+                    sum(map(mul, weights.ints, move.forecasts.ints)), weights.scale * move.forecasts.scale
+                )
+                touch = min(max(mean, least + 2 * step), greatest - 2 * step)
+                left, middle, right, at_mean = (
+                    self.loss.value(fine, fine.number(action), fine.number(move.outcome))
+                    for action in (touch - step, touch, touch + step, mean)
+                )
+                if any(map(fine.is_infinite, (left, middle, right, at_mean))):
+                    raise Undecided("the loss is infinite near a prediction")
+                slope = (middle - left).union(right - middle) / fine.number(step)
+                drop += at_mean - middle - slope * fine.number(mean - touch)
+                total = fine.add(
+                    total, fine.vector(slope * fine.number(a - mean) for a in move.forecasts.fractions())
+                )
+        return total, drop
+
+
 def least_smooth(objective: Objective, start: Sequence[Fraction], bits: int) -> Enclosure:
     """An enclosure to `bits` bits, or the narrowest that the method reaches."""
     with Balls(bits + 96) as ar:
@@ -128,10 +172,13 @@ def least_smooth(objective: Objective, start: Sequence[Fraction], bits: int) -> 
             for _ in range(_MOST_STEPS):
                 if best.is_narrow(bits):
                     break
+                last_value, last_width = value, best.width
                 weights, value = _towards(objective, ar, weights, value, least_on_simplex(model()))
                 found, model = _bounds(objective, ar, weights, value)
                 lower = max(best.lower, found.lower)
                 best = min(found, best, key=lambda enclosure: enclosure.upper)._replace(lower=lower)
+                if not value < last_value and 2 * best.width > last_width:
+                    break
             simple = [weight.limit_denominator(SIMPLE_DENOMINATOR) for weight in best.weights]
             if sum(simple) == 1 and simple != best.weights:
                 weights = Scaled.of(simple)
