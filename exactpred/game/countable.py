@@ -129,7 +129,7 @@ class CountableHedge:
     def check(self, expert: int) -> Check:
         """Hedge's guarantee for one expert: the prior term alone if eta is small enough for the loss."""
         lo, hi = self._loss.span
-        concave = Real.of(self._rate) <= self._loss.exp_concavity
+        concave = Real.of(self._rate) <= (self._loss.exp_concavity or 0)
         name, more = ("exp_concave_regret", "") if concave else ("hedge_regret", " + eta*n*B^2/8")
         about: dict[str, Any] = {
             "name": name,
@@ -137,7 +137,7 @@ class CountableHedge:
             "expert": str(expert),
         }
         if not concave and (hi is None or not self._loss.convex):
-            reason = "eta is above the loss's exp-concavity constant, and the loss is unbounded or not convex"
+            reason = "the loss is not known to be exp-concave at this eta, nor convex and bounded"
             return Check(**about, verdict=Verdict.NOT_APPLICABLE, reason=reason)
         ar, regret = self._ar, self.regret(expert)
         with ar:

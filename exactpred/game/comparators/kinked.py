@@ -94,7 +94,7 @@ class _Descent:
             self._jump_to(guessed_basis(self._rows, self._rises, self._falls, nudges))
 
     def _jump_to(self, basis: list[int]) -> None:
-        matrix = fmpz_mat([*(self._rows[t] for t in basis), [1] * len(self._columns)])
+        matrix: Any = fmpz_mat([*(self._rows[t] for t in basis), [1] * len(self._columns)])
         if determinant := abs(int(matrix.det())):
             columns = (matrix.inv() * determinant).transpose().tolist()
             self._columns = [[int(x.p) for x in column] for column in columns]
