@@ -66,7 +66,7 @@ class Result:
 
     @property
     def formula(self) -> Any:
-        """The statement as a sympy `Implies`. A free t is any round, and a free k any expert."""
+        """A sympy `Implies`. Each relation with a free t or k is meant for all rounds or experts."""
         return self.in_sympy.formula
 
     @property

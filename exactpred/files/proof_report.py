@@ -22,6 +22,7 @@ def results_json(results: Sequence[Result], *, latex: bool) -> dict[str, object]
 
 
 def latex_lines(results: Sequence[Result]) -> Iterator[str]:
+    yield "% Each relation with a free t or k is meant for all rounds t and all experts k."
     for result in results:
         yield f"% {result.name}: {result.status}"
         yield rf"\[ {result.latex} \]"

@@ -81,15 +81,15 @@ def hedge_regret() -> Statement:
         yield from _tuning_identities(price, _default_rate(exp(price), cases.positive("B")))
 
     tuned = Eq(W[j], 1 / K) & Eq(eta, sqrt(8 * log(K) / n) / B)
-    near_one = st.integers(4, 8).map(lambda eighths: Fraction(eighths, 8))
+    near_one = st.integers(0, 4).map(lambda less: 1 - Fraction(less, 8))
     return Statement(
         hypotheses=[eta > 0, *PRIOR, *IN_RANGE],
         conclusions=[R <= _BOUND, Implies(tuned, R <= B * sqrt(n * log(K) / 2))],
         run=games.hedge,
         cases=st.one_of(
+            st.builds(_runaway, st.sampled_from([24, 0, 4]), st.integers(3, 6), near_one),
             cases.loss_games(cases.frames()),
             cases.loss_games(cases.frames(2, uniform=True), rates=None),
-            st.builds(_runaway, st.sampled_from([24, 0, 4]), st.integers(3, 6), near_one),
         ),
         generic=cases.generic_loss_game(),
         identities=identities,

@@ -24,8 +24,8 @@ def _table(name: str, meaning: str) -> Any:
 
 K = _whole("K", "the number of experts")
 n = _whole("n", "the number of rounds")
-t = _whole("t", "any round")
-k = _whole("k", "any expert")
+t = _whole("t", "all rounds, in each relation that has it")
+k = _whole("k", "all experts, likewise")
 j = _whole("j", "the expert that the learner is compared with")
 M = _whole("M", "the number of switches")
 

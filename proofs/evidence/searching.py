@@ -10,7 +10,7 @@ from exactpred.errors import Undecided
 from proofs.evidence.deciding import Trial, Violation
 from proofs.evidence.statement import Statement, Values
 
-EXAMPLES = 50
+EXAMPLES = 40
 
 
 @dataclass

@@ -24,7 +24,7 @@ class Identity(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Statement:
-    """The hypotheses imply the conclusions. A free t is any round, and a free k any expert."""
+    """The hypotheses imply the conclusions. A relation with a free t or k is for all rounds or experts."""
 
     hypotheses: Sequence[Any]
     conclusions: Sequence[Any]

@@ -42,7 +42,7 @@ def test_one_claim_has_its_words_and_steps(cli):
 
 
 def test_latex(cli):
-    comment, formula = cli("prove", FEW[0], "--latex").out.splitlines()
+    _, comment, formula = cli("prove", FEW[0], "--latex").out.splitlines()
     assert comment == "% deterministic_linear_regret: proved"
     assert formula.startswith("\\[")
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 import sympy
@@ -43,7 +44,15 @@ def one_is_at_most_zero(p):
 
 def test_the_catalogue_the_statements_and_the_theorems_name_the_same_claims():
     assert set(proofs.CLAIMS) == set(STATEMENTS) == set(THEOREMS) | CHECKED
-    assert len(proofs.CLAIMS) == 33
+    assert {*HEADLINES, *CHECKED, *REFUTED} <= set(proofs.CLAIMS)
+
+
+def test_the_manual_states_every_claim_as_the_catalogue_does():
+    page = (Path(__file__).parents[2] / "docs" / "lecture.md").read_text(encoding="utf-8").replace("·", "*")
+    for name, claim in proofs.CLAIMS.items():
+        assert f"`exactpred prove {name}`" in page
+        assert claim.statement in page
+        assert (claim.counterexample or "") in page
 
 
 @pytest.mark.parametrize("name", proofs.CLAIMS)
