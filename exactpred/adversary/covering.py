@@ -66,12 +66,11 @@ class _Cover:
     def _by_programme(self, size: Size) -> Decision:
         match = self.match
         optimum, bound = Optimum(match.rules, size, self.clock), fixed_bound(match)
-        moves = optimum.nearly_worst()
         if not match.question.learner.is_built_in:
-            optimum.confirm(match.verify(moves).regret)
+            optimum.confirm(match.verify(optimum.nearly_worst()).regret)
         if bound is not None and bound >= optimum.most:
             return Decision(match, Verdict.HOLDS)
-        decision = judged(match, moves)
+        decision = judged(match, optimum.nearly_worst())
         return decision if decision.verdict is Verdict.VIOLATED else judged(match, optimum.worst())
 
     def _one_by_one(self) -> Decision:

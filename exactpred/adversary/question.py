@@ -102,6 +102,12 @@ class Match:
 
     @cached_property
     def rules(self) -> Rules:
+        if not self.question.playable_rounds(self.experts, range(self.rounds, self.rounds + 1)):
+            most = len(self.question.playable_rounds(self.experts, range(1, self.rounds)))
+            raise InputError(
+                f"the exact expected regret of {shown(self.question.learner, 80)} sums over too many paths; "
+                f"the most that is feasible with {self.experts:,} experts is {most} rounds"
+            )
         shape = make_game(**self.alphabet.table([self.quiet]), **self.question.comparators).shape
         return Rules.of(self.question.learner, replace(shape, rounds=self.rounds))
 
@@ -150,7 +156,7 @@ class Match:
     def try_out(self) -> None:
         """Raises, through `verify`, what is wrong with the learner or the bound. Floats would hide it."""
         duel = Block(self.rounds, alternation(self.experts, 1, self.alphabet.top))
-        self.verify(self.playable(unroll([duel], range(self.experts))))
+        self.verify(self.playable(unroll([duel], range(self.rules.shape.experts))))
 
     def check_learner(self) -> None:
         """Raises if the learner can't play this size, or a few games show that it is not as it declares."""

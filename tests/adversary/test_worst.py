@@ -7,7 +7,7 @@ import mpmath
 import pytest
 
 import exactpred as xp
-from exactpred.adversary.gaps import programme
+from exactpred.adversary.gaps import optimum, programme
 from exactpred.learners.base import Learner
 from tests.reference import load
 
@@ -126,6 +126,12 @@ def test_a_lead_far_below_the_rounding_error_decides_the_optimum(side):
     expected = brute_force(lambda totals: [w / (1 + x - min(totals)) for w, x in zip(prior, totals)], 2, 4)
     for on_gaps in (True, False):
         assert worst(Inverse(prior, on_gaps), 2, 4).regret.exact == expected
+
+
+def test_too_many_near_ties_are_only_best_found(monkeypatch):
+    monkeypatch.setattr(optimum, "_MOST_CONTENDERS", 3)
+    found = worst("hedge", 4, 4)
+    assert (found.regret.exact, found.quality, found.covered) == (Fraction(3, 2), "best-found", None)
 
 
 def test_halves_are_worse_than_binary_losses():

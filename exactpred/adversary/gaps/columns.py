@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from exactpred.adversary.lattice import Ints, SmallInts
 from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.arithmetic.vectors import Scaled
 from exactpred.errors import Undecided
 
 _ROUNDING = 2.0**-52
@@ -24,7 +25,7 @@ _TINY = 2.0**-400  # covers every underflow
 _SLACK = 1 + 2.0**-20  # covers products of errors, and the rounding of the error bounds themselves
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Column:
     """One number a state: `abs(true - value) <= relative * value + absolute`, and `0 <= value <= top`."""
 
@@ -43,10 +44,7 @@ class Column:
             return number
         if type(number) is not arb and type(number) is not int:
             raise TypeError("only finite numbers join a column")
-        ball = arb(number)
-        value = max(0.0, float(ball.mid()))
-        if not abs(ball - value) <= arb(value) * _ROUNDING + _TINY:
-            raise Undecided("the number is negative, or no float is close to it")
+        value = _float_of(arb(number))
         return Column(value, _ROUNDING, _TINY, value)
 
     def __add__(self, other: Any) -> "Column":
@@ -79,6 +77,15 @@ class Column:
         if not least > 2.0**-100:
             raise Undecided("the divisor is too close to 0")
         return _widened(1 / self.values, self.relative + self.absolute / least + _ROUNDING, 0.0, 1 / least)
+
+
+def _float_of(ball: arb) -> float:
+    """A float within one rounding, or else within `_TINY`, of a number that is not negative."""
+    if ball > 0 and ball.rel_accuracy_bits() > 64:
+        return float(ball)
+    if abs(ball) < _TINY:
+        return 0.0
+    raise Undecided("the number is negative, or no float is close to it")
 
 
 def _widened(values: NDArray[np.float64] | float, relative: float, absolute: float, top: float) -> Column:
@@ -161,15 +168,21 @@ class Columns(Arithmetic):
         powers = self._powers(self.number(eta) / losses.scale, losses.most)
         table = np.asarray(powers.values)
         return tuple(
-            Column(table.take(row), powers.relative, powers.absolute, powers.top) for row in losses.ints
+            Column(table.take(row, mode="wrap"), powers.relative, powers.absolute, powers.top)
+            for row in losses.ints
         )
+
+    def tilt(self, weights: Vector, eta: Number, losses: Vector) -> Vector:
+        is_uniform = type(weights) is Scaled and min(weights.ints) == max(weights.ints) > 0
+        return self.discount(eta, losses) if is_uniform else super().tilt(weights, eta, losses)
 
     def _powers(self, rate: Number, most: int) -> Column:
         """`exp(-rate * j)` for j up to `most`. Each doubling of the table takes one value from Arb."""
         table = np.ones(1 << most.bit_length())
+        factor = self.exp(-rate)
         for bit in range(most.bit_length()):
-            factor = Column.of(self.exp(-rate * (1 << bit))).values
-            np.multiply(table[: 1 << bit], factor, out=table[1 << bit : 2 << bit])
+            np.multiply(table[: 1 << bit], _float_of(factor), out=table[1 << bit : 2 << bit])
+            factor *= factor
         table[table < _TINY] = 0  # subnormal floats are slow
         # An entry is a product of at most `steps` factors in [0, 1], each rounded twice.
         steps = most.bit_length()

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from fractions import Fraction
-from functools import cache
+from functools import cache, cached_property
 from random import Random
 
 from flint import arb
@@ -45,19 +45,26 @@ class Optimum:
                 f"{float(arb(self.most)):.10g} by `state_at`; correct it, `depends_on_gaps` or `symmetric`"
             )
 
+    @cached_property
+    def _contenders(self) -> list[Choices] | None:
+        """None if there are too many to hold."""
+        rounds, count = [], 0
+        for choices in self._programme.contenders():
+            rounds.append(choices)
+            if (count := count + sum(map(len, choices.values()))) > _MOST_CONTENDERS:
+                return None
+        return rounds
+
     def nearly_worst(self) -> Moves:
         """A sequence whose regret is within the rounding error of the worst."""
-        rounds = self._programme.contenders(only_best=True)
+        rounds = self._contenders or self._programme.contenders(only_best=True)
         return self._moves([{state: edges[0] for state, edges in choices.items()} for choices in rounds])
 
     def worst(self) -> Moves:
         """A sequence whose regret no other exceeds. Raises `Undecided` if near ties can't be settled."""
-        rounds: list[Choices] = []
-        contenders = 0
-        for choices in self._programme.contenders():
-            rounds.append(choices)
-            if (contenders := contenders + sum(map(len, choices.values()))) > _MOST_CONTENDERS:
-                raise Undecided("too many sequences are nearly tied")
+        rounds = self._contenders
+        if rounds is None:
+            raise Undecided("too many sequences are nearly tied")
         chosen: list[dict[int, Edge]] = [{} for _ in rounds]
         coin = Random(0)  # tied paths that are chosen at random soon meet, which keeps comparisons short
         for played in reversed(range(len(rounds))):
