@@ -33,6 +33,9 @@ def entropified_lines(result: Entropified, digits: int) -> Iterator[str]:
         [*(f"loss({y})" for y in names), "Z", *chances],
         [[*(row.losses or ()), row.normaliser, *(row.probabilities or ())] for row in result.actions],
     )
+    if len(result.actions) == 1:
+        yield "Its log loss is eta*loss + log Z. Another action may have another Z."
+        return
     if result.common_normaliser is None:
         yield "Z is the same for these actions, so their log loss is eta*loss + log Z."
         return

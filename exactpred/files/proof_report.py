@@ -61,7 +61,7 @@ def detail_lines(results: Sequence[Result]) -> Iterator[str]:
         for lemma in result.lemmas:
             yield ""
             yield f"In the kernel: {lemma.name}"
-            yield from wrap(lemma.summary, _WIDTH, initial_indent="  ", subsequent_indent="  ")
+            yield from _wrapped("  " + " ".join(lemma.summary.split()), 2)
             for line in str(lemma).splitlines():
                 yield from _wrapped(f"  {line}", 8)
         yield ""

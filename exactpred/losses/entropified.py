@@ -1,18 +1,20 @@
 """`entropify`: the distribution and the normaliser that a loss and a rate give to each action."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple
+from functools import reduce
+from operator import getitem
+from typing import Any
 
 from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.ladder import Ladder
-from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
-from exactpred.arithmetic.rationals import plain_text
+from exactpred.arithmetic.protocol import Arithmetic, Vector
+from exactpred.arithmetic.rationals import as_fraction, plain_text
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided, shown
 from exactpred.losses import entropification as device
-from exactpred.losses.base import Action, Loss, rational_argument
+from exactpred.losses.base import Loss, rational_argument
 from exactpred.losses.matrix import ChoiceLoss, Matrix
 from exactpred.losses.registry import loss_of
 from exactpred.losses.squared import Squared
@@ -46,12 +48,6 @@ class Entropified:
     """The greatest normaliser of these actions; None where they all have the same."""
 
 
-class _Table(NamedTuple):
-    eta: Number
-    losses: list[Vector]
-    common: Number
-
-
 def entropify(loss: Loss | str, *, eta: Any, actions: Sequence[Any] | None = None) -> Entropified:
     """Turns each action a into the distribution `exp(-eta * loss(y, a)) / Z`.
 
@@ -68,14 +64,14 @@ def entropify(loss: Loss | str, *, eta: Any, actions: Sequence[Any] | None = Non
     asked = [rational_argument("entropify", "action", a) for a in (() if actions is None else actions)]
     if type(loss) is Squared and loss.domain is None:
         return _on_the_real_line(loss, rate, asked or [Fraction(0)])
-    outcomes, usual, as_action = _spaces(loss)
+    outcomes, usual = _spaces(loss)
     for action in asked:
         if isinstance(loss, ChoiceLoss) and action not in usual:
             raise InputError(f"action {shown(action)}: give a whole number from 0 to {usual[-1]}")
         if not usual[0] <= action <= usual[-1]:
             ends = f"[{plain_text(usual[0])}, {plain_text(usual[-1])}]"
             raise InputError(f"action {shown(action)} is out of range; {shown(loss)} needs one in {ends}")
-    return _on_outcomes(loss, rate, outcomes, asked or usual, as_action)
+    return _on_outcomes(loss, rate, outcomes, asked or usual)
 
 
 def _rate(eta: Any) -> Expression:
@@ -91,22 +87,29 @@ def _rate(eta: Any) -> Expression:
     raise InputError(f"eta={shown(eta)} is out of range; it must be finite and above 0")
 
 
-def _spaces(loss: Loss) -> tuple[list[Fraction], list[Fraction], Callable[[Arithmetic, Fraction], Action]]:
-    """The outcomes, the actions to show by default from the least to the greatest, and how one is read."""
+def _spaces(loss: Loss) -> tuple[list[Fraction], list[Fraction]]:
+    """The outcomes, and the actions to show by default, from the least to the greatest."""
     if isinstance(loss, ChoiceLoss):
         rows, columns = (len(loss.rows), len(loss.rows[0])) if isinstance(loss, Matrix) else (2, 2)
-        outcomes, actions = (list(map(Fraction, range(count))) for count in (rows, columns))
-        return outcomes, actions, lambda ar, a: device.pure_action(ar, int(a), columns)
+        return list(map(Fraction, range(rows))), list(map(Fraction, range(columns)))
     if loss.over_classes:
-        return [Fraction(0), Fraction(1)], list(_SHARES), lambda ar, p: (ar.number(1 - p), ar.number(p))
+        return [Fraction(0), Fraction(1)], list(_SHARES)
     if loss.domain is None:
         raise InputError(
             f"{shown(loss)} has no range of outcomes to sum over; use a loss with one, such as "
             "absolute(0,1), or squared for the whole real line"
         )
-    lo, hi = loss.domain
-    actions = sorted({lo + (hi - lo) * share for share in _SHARES})
-    return sorted({lo, hi}), actions, lambda ar, a: ar.number(a)
+    lo, hi = map(as_fraction, loss.domain)
+    outcomes = sorted(set(map(as_fraction, loss.outcomes or (lo, hi))))
+    return outcomes, sorted({lo + (hi - lo) * share for share in _SHARES})
+
+
+def _losses(ar: Arithmetic, loss: Loss, action: Fraction, outcomes: list[Fraction]) -> Vector:
+    if isinstance(loss, ChoiceLoss):
+        return ar.vector([loss.cost(int(y), int(action)) for y in outcomes])
+    if loss.over_classes:
+        return device.outcome_losses(ar, loss, (ar.number(1 - action), ar.number(action)), (0, 1))
+    return device.outcome_losses(ar, loss, ar.number(action), map(ar.number, outcomes))
 
 
 def _on_the_real_line(loss: Loss, rate: Expression, actions: list[Fraction]) -> Entropified:
@@ -122,29 +125,29 @@ def _on_the_real_line(loss: Loss, rate: Expression, actions: list[Fraction]) -> 
 
 
 def _on_outcomes(
-    loss: Loss,
-    rate: Expression,
-    outcomes: list[Fraction],
-    actions: list[Fraction],
-    as_action: Callable[[Arithmetic, Fraction], Action],
+    loss: Loss, rate: Expression, outcomes: list[Fraction], actions: list[Fraction]
 ) -> Entropified:
-    def tabulate(ar: Arithmetic) -> _Table:
-        eta, ys = rate(ar), [int(y) if loss.over_classes else ar.number(y) for y in outcomes]
-        losses = [device.outcome_losses(ar, loss, as_action(ar, action), ys) for action in actions]
-        return _Table(eta, losses, device.common_normaliser(ar, eta, losses))
+    def tabulate(ar: Arithmetic) -> dict[str, Any]:
+        eta, rows = rate(ar), [_losses(ar, loss, action, outcomes) for action in actions]
+        common = device.common_normaliser(ar, eta, rows)
+        return {
+            "common": common,
+            "normaliser": [device.normaliser(ar, eta, row) for row in rows],
+            "missing": [device.missing_mass(ar, eta, row, common) for row in rows],
+            "losses": [ar.entries(row) for row in rows],
+            "probabilities": [ar.entries(device.distribution(ar, eta, row)) for row in rows],
+            "repaired": [ar.entries(device.distribution(ar, eta, row, common)) for row in rows],
+        }
 
     ladder = Ladder(tabulate, cells=len(actions) * len(outcomes))
 
-    def number(a: int, formula: Callable[[Arithmetic, Number, Vector, Number], Number]) -> Real:
-        return Real(ladder, lambda ar, table: formula(ar, table.eta, table.losses[a], table.common))
+    def number(*place: str | int) -> Real:
+        return Real(ladder, lambda ar, table: reduce(getitem, place, table))
 
-    def each_outcome(a: int, formula: Callable[[Arithmetic, Number, Vector, Number], Vector]) -> list[Real]:
-        def at(y: int) -> Real:
-            return number(a, lambda ar, *given: ar.entry(formula(ar, *given), y))
+    def numbers(name: str, a: int) -> list[Real]:
+        return [number(name, a, y) for y in range(len(outcomes))]
 
-        return list(map(at, range(len(outcomes))))
-
-    missing = [number(a, device.missing_mass) for a in range(len(actions))]
+    missing = [number("missing", a) for a in range(len(actions))]
     needs_repair = any(mass.sign() for mass in missing)
     return Entropified(
         loss=str(loss),
@@ -153,14 +156,12 @@ def _on_outcomes(
         actions=[
             EntropifiedAction(
                 action=action,
-                normaliser=number(a, lambda ar, eta, losses, _: device.normaliser(ar, eta, losses)),
-                losses=each_outcome(a, lambda ar, eta, losses, _: losses),
-                probabilities=each_outcome(
-                    a, lambda ar, eta, losses, _: device.distribution(ar, eta, losses)
-                ),
-                repaired=[*each_outcome(a, device.distribution), missing[a]] if needs_repair else None,
+                normaliser=number("normaliser", a),
+                losses=numbers("losses", a),
+                probabilities=numbers("probabilities", a),
+                repaired=[*numbers("repaired", a), missing[a]] if needs_repair else None,
             )
             for a, action in enumerate(actions)
         ],
-        common_normaliser=Real(ladder, lambda ar, table: table.common) if needs_repair else None,
+        common_normaliser=number("common") if needs_repair else None,
     )

@@ -2,7 +2,7 @@ from fractions import Fraction
 
 import pytest
 
-from exactpred import InputError, entropify
+from exactpred import InputError, Loss, entropify
 
 
 def exact(reals):
@@ -49,6 +49,17 @@ def test_an_interval_has_its_ends_as_outcomes():
     result = entropify("squared(-1,1)", eta=1, actions=["1/2"])
     assert result.outcomes == [-1, 1]
     assert result.actions[0].normaliser == "exp(-9/4) + exp(-1/4)"
+
+
+def test_a_users_loss_is_summed_over_its_own_outcomes():
+    class Distance(Loss):
+        outcomes = (0, 1, 2)
+
+        def value(self, ar, action, outcome):
+            return ar.abs(outcome - action)
+
+    (row,) = entropify(Distance(), eta="log(2)", actions=[0]).actions
+    assert exact(row.probabilities) == ["4/7", "2/7", "1/7"]
 
 
 def test_an_astronomical_rate_is_not_mistaken_for_a_fraction():
