@@ -19,9 +19,12 @@ from exactpred.game.comparators import checked_switches
 from exactpred.game.comparators.against import check_against
 from exactpred.game.comparison import Comparison
 from exactpred.game.making import make_game
+from exactpred.game.run import Run
 from exactpred.game.sequence import Game
 from exactpred.game.verdicts import Verdict
 from exactpred.game.verify import verify_game
+from exactpred.learners.base import Learner
+from exactpred.learners.guarantee import Guarantee
 from exactpred.losses.base import Loss
 from exactpred.losses.log import Log
 
@@ -92,22 +95,7 @@ def verify_table(
             read_log(job.played, game, job.layout), game, normalise=job.normalise
         )
         specs, learners, notes = [played.name, *specs], [played, *learners], notes + remarks
-    runs = []
-    for spec, learner in zip(specs, learners):
-        with progress_bar(shown(spec)) as progress:
-            trace = job.trace or trace_file is not None
-            digits = output.file_digits if trace_file else output.digits
-            run = verify_game(
-                learner,
-                game,
-                bound=bound,
-                against=job.against,
-                seed=job.seed,
-                trace=trace,
-                digits=digits,
-                progress=progress,
-            )
-        runs.append(replace(run_in_bits(run) if job.bits else run, learner=spec.strip()))
+    runs = [_run(job, output, game, bound, spec, learner) for spec, learner in zip(specs, learners)]
     compared: dict[str, Any] = {}
     if played is not None:
         runs[0] = played.as_logged(runs[0])
@@ -127,6 +115,22 @@ def verify_table(
         text=lambda: [*opening, *verify_lines(comparison, output.digits, trace=job.trace), *closing],
     )
     return Exit.gravest(_CODES.get(run.verdict or Verdict.HOLDS, Exit.OK) for run in runs)
+
+
+def _run(job: Job, output: Output, game: Game, bound: Guarantee | None, spec: str, learner: Learner) -> Run:
+    saved = job.trace_file is not None
+    with progress_bar(shown(spec)) as progress:
+        run = verify_game(
+            learner,
+            game,
+            bound=bound,
+            against=job.against,
+            seed=job.seed,
+            trace=job.trace or saved,
+            digits=output.file_digits if saved else output.digits,
+            progress=progress,
+        )
+    return replace(run_in_bits(run) if job.bits else run, learner=spec.strip())
 
 
 def _check_options(job: Job, loss: Loss | None) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 
 from exactpred.errors import InputError, shown
 from exactpred.files.tables import Layout, read_table
@@ -18,8 +19,11 @@ def read_log(path: str, game: Game, layout: Layout) -> Table:
     """Its columns of weights or of predictions. It is sorted by `--time` if it has that column."""
     if path == "-":
         raise InputError("--played is read twice, so it can't be standard input; name a file")
+    dialect = Layout(
+        encoding=layout.encoding, delimiter=layout.delimiter, decimal=layout.decimal, header=True
+    )
     with ExitStack() as stack:
-        names = Sheet(path, Layout(encoding=layout.encoding, header=True), stack).names
+        names = Sheet(path, dialect, stack).names
     choices = [game.experts, *([] if game.shape.loss is None else [prediction_columns(game)])]
     columns = next((choice for choice in choices if choice and set(choice) <= set(names)), None)
     if columns is None:
@@ -28,10 +32,7 @@ def read_log(path: str, game: Game, layout: Layout) -> Table:
             f"{shown(path, 200)} has the columns {shown(', '.join(names), 200)}; it needs {wanted}"
         )
     time = layout.time if layout.time in names else None
-    log = read_table(
-        path, Layout(columns=columns, time=time, missing="asleep", encoding=layout.encoding, header=True)
-    )
-    return log.table
+    return read_table(path, replace(dialect, columns=columns, time=time, missing="asleep")).table
 
 
 def likeness_lines(likenesses: Sequence[Likeness], digits: int) -> Iterator[str]:
