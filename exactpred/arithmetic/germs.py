@@ -21,6 +21,7 @@ Order = tuple[int, int]
 _UNIT = 36_036_000  # exponents such as 1.01 and 8/7 are whole multiples of its inverse
 _CONSTANT: Order = (0, 0)
 _TERMS = 6
+_EXACT_BITS = 1 << 13
 
 
 class Germ:
@@ -30,7 +31,7 @@ class Germ:
         sums: dict[Order, Any] = {}
         for order, c in terms:
             sums[order] = sums[order] + c if order in sums else c
-        kept = [(order, c) for order in sorted(sums) if not (c := sums[order]) == 0]  # noqa: SIM201
+        kept = [(order, _modest(c)) for order in sorted(sums) if not (c := sums[order]) == 0]  # noqa: SIM201
         if len(kept) > _TERMS:
             last = kept[_TERMS - 1][0]
             kept[_TERMS - 1 :] = [(last, ar.swept(kept[_TERMS - 1 :], last))]
@@ -154,6 +155,11 @@ class Germs(Arithmetic):
         series = self._taylor(u, [fmpq(1, factorial(i)) for i in range(_TERMS)], u.range().union(0).exp())
         factor = fmpq(1) if constant == 0 else arb(constant).exp()
         return Germ(self, [((_whole(-logarithms * _UNIT), 0), factor)]) * series
+
+
+def _modest(c: Any) -> Any:
+    """A high power of a rational would fill the memory."""
+    return arb(c) if type(c) is fmpq and c.height_bits() > _EXACT_BITS else c
 
 
 def _whole(exponent: Any) -> int:

@@ -125,6 +125,8 @@ def _comparator_lines(comparison: Comparison) -> Iterator[str]:
         used = [(name, weight) for name, weight in zip(game.experts, game.best_convex.weights) if weight > 0]
         weights = [f"{shown(name)} {weight.text(6)}" for name, weight in used]
         facts.append(f"Best combination: {_some(weights, _LISTED_EXPERTS)}")
+        if game.best_convex.assumes:
+            facts.append("That it is the best rests on the loss's own `convex` and `linearised`.")
     if facts:
         yield ""
     for fact in facts:

@@ -245,3 +245,27 @@ def test_a_class_is_not_taken_to_be_convex():
 def test_a_mistake_in_a_loss_is_placed_at_its_line(loss, problem):
     with pytest.raises(xp.InputError, match=rf"test_curves\.py line \d+.*{problem}"):
         xp.verify("hedge(eta=1)", forecasts=[[0, 1]], outcomes=[1], loss=loss)
+
+
+class Quadratic(xp.Loss):
+    convex = True
+
+    def value(self, ar, action, outcome):
+        return (outcome - action) ** 2
+
+    def linearised(self, ar, action, forecasts, outcome):
+        return [2 * (action - outcome) * forecast for forecast in forecasts]
+
+
+def test_the_best_combination_says_that_it_rests_on_the_class():
+    best = xp.verify(
+        "ftl", forecasts=[[0, 4], [0, 4]], outcomes=[0, 2], loss=Quadratic(), convex=True
+    ).best_convex
+    assert (best.loss.text(9), best.assumes) == ("2", ["convex", "linearised"])
+
+
+def test_sizes_beyond_floats():
+    assert xp.mixability("squared(0,1e400)").constant.lower <= Fraction(2, 10**800)
+    with Balls():
+        germs = Germs(Fraction(1, 512))
+        assert germs.power(germs.x + 3, 10**9).limit().overlaps(arb(3) ** 10**9)

@@ -33,6 +33,8 @@ class BestConvex:
 
     loss: Real
     weights: list[Real]
+    assumes: list[str] | None = None
+    """What a user's loss class says of itself. That no combination loses less rests on it."""
 
 
 class Comparators:
@@ -56,7 +58,9 @@ class Comparators:
         loss = self._real(self.combination.loss)
         with suppress(Undecided):
             loss.sign()  # once it is known not to be 0, even a tiny loss is given to all its digits
-        return BestConvex(loss, list(map(Real.of, self.combination.weights())))
+        is_ours = self._shape.loss is None or self._shape.loss.is_built_in
+        weights = list(map(Real.of, self.combination.weights()))
+        return BestConvex(loss, weights, None if is_ours else ["convex", "linearised"])
 
     def _real(self, loss: Callable[[Any], Any]) -> Real:
         cells = self._shape.experts * (self._shape.rounds or 0) + 1

@@ -3,12 +3,14 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from decimal import ROUND_HALF_EVEN
 from fractions import Fraction
 from itertools import pairwise
 from math import floor
 from typing import Any, NamedTuple
 
 from exactpred.arithmetic.balls import Balls
+from exactpred.arithmetic.decimals import fraction_decimal
 from exactpred.errors import Undecided
 from exactpred.losses.curves.curve import BITS, Box, Curve, Quantity, Side
 
@@ -80,9 +82,7 @@ class Covering:
                     start, end, direction, _ = stuck.piece
                     share = (end - start) / (self.curve.hi - self.curve.lo)
                     if direction or not self.add_joint_near(start, share):
-                        raise Undecided(
-                            f"the loss is too hard to follow near a = {float(start):.6g}"
-                        ) from None
+                        raise Undecided(f"the loss is too hard to follow {near(start)}") from None
 
     def add_joint_near(self, action: Fraction, share: Fraction) -> bool:
         """Adds the simplest fraction within that share of the actions' width, if it is short and new."""
@@ -105,7 +105,7 @@ class Covering:
         while pieces:
             piece = pieces.popleft()
             if next(budget, None) is None:
-                raise Undecided(f"the loss takes too many pieces near a = {float(piece.start):.6g}")
+                raise Undecided(f"the loss takes too many pieces {near(piece.start)}")
             region = self._proved(claim, piece)
             if region is not None:
                 sides[piece.start, piece.direction] = region
@@ -115,7 +115,7 @@ class Covering:
                 raise _Stuck(piece)
         for joint in self.joints[1:-1]:
             if not claim.holds_at(joint, sides[joint, -1], sides[joint, 1]):
-                raise Undecided(f"the loss is too hard to follow across a = {joint}")
+                raise Undecided(f"the loss is too hard to follow {near(joint)}")
 
     def _proved(self, claim: Claim, piece: _Piece) -> Box | Side | None:
         start, end, direction, _ = piece
@@ -129,6 +129,10 @@ class Covering:
             if claim.holds_on(region):
                 return region
         return None
+
+
+def near(action: Fraction) -> str:
+    return f"near a = {fraction_decimal(action, 6, ROUND_HALF_EVEN)}"
 
 
 def simplest_between(lo: Fraction, hi: Fraction) -> Fraction:

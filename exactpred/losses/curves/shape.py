@@ -12,11 +12,12 @@ from typing import Any
 
 from flint import fmpq
 
-from exactpred.arithmetic.decimals import point_fraction
+from exactpred import limits
+from exactpred.arithmetic.decimals import magnitude, point_fraction
 from exactpred.arithmetic.exact import Exact
 from exactpred.arithmetic.jets import Jets
 from exactpred.errors import Undecided
-from exactpred.losses.curves.covering import Claim, Covering, Refuted, simplest_between
+from exactpred.losses.curves.covering import Claim, Covering, Refuted, near, simplest_between
 from exactpred.losses.curves.curve import Box, Curve, Side, Slopes
 
 _WIDTH = Fraction(1, 2**21)
@@ -77,7 +78,9 @@ class _Mixable(Claim):
     def holds_on(self, region: Box | Side) -> bool:
         if isinstance(region, Box) and (divisor := region.at_middle(pull)) > 0:
             ratio = (region.at_middle(turn) / divisor).upper()
-            if ratio.is_finite() and (self.least is None or point_fraction(ratio) < self.least):
+            if not ratio.is_finite() or abs(magnitude(ratio)) > limits.PRECISION_BITS:
+                return False
+            if self.least is None or point_fraction(ratio) < self.least:
                 self.seen(point_fraction(ratio), region.middle)
         eta = fmpq(self.eta.numerator, self.eta.denominator)
         # A curve that stood still could set off again in any direction.
@@ -121,7 +124,7 @@ class Shape:
             self._covering.prove(_Monotone())
         except Refuted as refuted:
             return (
-                f"near a = {float(refuted.action):.6g} the loss does not rise under one outcome while it "
+                f"{near(refuted.action)} the loss does not rise under one outcome while it "
                 "falls under the other"
             )
         except Undecided as failure:
