@@ -54,5 +54,6 @@ def _start_bar(label: str, stack: ExitStack) -> Progress:
         redirect_stdout=False,
     )
     task = bar.add_task(printable(label), total=None)
-    stack.enter_context(bar)
+    stack.callback(bar.stop)  # first, so that Ctrl-C during the start still gives the cursor back
+    bar.start()
     return lambda done, total: bar.update(task, completed=done, total=total, refresh=True)

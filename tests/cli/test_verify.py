@@ -119,6 +119,12 @@ def test_the_trace_as_csv(verify):
     assert abs(Fraction(rows[1]["weight:a"]) - Fraction(2, 3)) < Fraction(1, 10**29)
 
 
+def test_the_stored_trace_is_still_what_is_written(verify):
+    # The gaps are 1/2 + log2(3/4) and 2/3 + log2(2/3).
+    verify(LOSS_TABLE, *HALVING, "--output", "trace.csv", "--digits", "3")
+    assert Path("trace.csv").read_text() == (Path(__file__).parents[1] / "fixtures" / "trace.csv").read_text()
+
+
 BAD_INPUT = [
     ("a,b\n1,0\n0,one\n", HALVING, 'line 3, column "b".*write one such as'),
     ("a,b\n1,0\n0\n", HALVING, "line 3 has 1 cell"),
