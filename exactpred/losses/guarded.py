@@ -91,7 +91,7 @@ class GuardedLoss(CurveLoss):
     @cached_property
     def domain(self) -> tuple[Fraction, Fraction] | None:
         if self._attribute("domain") is None:
-            return self.outcomes and (self.outcomes[0], self.outcomes[-1])  # type: ignore[return-value]
+            return self.outcomes and (self.outcomes[0], self.outcomes[-1])
         return _pair(self.own, "domain")  # type: ignore[return-value]
 
     def fitted(self, least: Fraction, greatest: Fraction) -> Self:
