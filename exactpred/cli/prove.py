@@ -1,5 +1,10 @@
 """`exactpred prove`."""
 
+import atexit
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import click
 
 from exactpred.cli.options import subcommand
@@ -23,6 +28,11 @@ def command(output: Output, claims: tuple[str, ...], coq: bool, latex: bool, axi
         if claims or coq or latex:
             raise InputError("--axioms proves nothing; give it without a claim, --coq or --latex")
         return _print_axioms(output)
+    with _seldom_collecting():
+        return _prove(output, claims, coq=coq, latex=latex)
+
+
+def _prove(output: Output, claims: tuple[str, ...], *, coq: bool, latex: bool) -> Exit:
     from exactpred.files import proof_report as report
     from proofs.catalogue import Status
     from proofs.proving import prove_all
@@ -32,6 +42,18 @@ def command(output: Output, claims: tuple[str, ...], coq: bool, latex: bool, axi
     lines = report.latex_lines if latex else report.detail_lines if claims else report.summary_lines
     output.emit(json=lambda: report.results_json(results, latex=latex), text=lambda: lines(results))
     return Exit.VIOLATED if any(result.status is Status.FAILED for result in results) else Exit.OK
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Terms and theorems live to the end, so searching them for garbage wastes a quarter of the time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _print_axioms(output: Output) -> Exit:
