@@ -178,6 +178,8 @@ class Ledger:
             ledger.telescope()
         if unanimous and self._totals is not None and not self.engine.learner.chooses_action:
             ledger._lose_as_the_experts()
+        elif (k := self._only_expert()) is not None:
+            ledger.loss = ledger.expert(k).loss
         if self.dot_loss is self.loss:
             ledger.dot_loss = ledger.loss
         return ledger
@@ -188,6 +190,13 @@ class Ledger:
         self.t, self.state, self.dot_loss, self.gap = sum(counts), counts, None, None
         self._tallies = {**self._tallies, OUTCOME_COUNTS: counts}
         self.loss = learner.total_loss(self.engine.ar, self.engine.game, counts)
+
+    def _only_expert(self) -> int | None:
+        """The expert who has all of the prior, and whom a built-in learner's mean therefore follows."""
+        learner, game = self.engine.learner, self.engine.game
+        plays_mean = learner.is_built_in and learner.feedback == "experts" and not learner.chooses_action
+        held = [k for k, weight in enumerate(game.prior.ints) if weight]
+        return held[0] if plays_mean and len(held) == 1 and not game.shape.sleepers else None
 
     def _lose_as_the_experts(self) -> None:
         """Where the experts always agree, so does any mean of them: the regret is exactly 0."""
@@ -208,7 +217,7 @@ class Ledger:
             mixed = ar.mean(game.prior, totals)
         if self.gap is None:
             self.gap = self.loss - mixed
-        else:
+        elif not ar.is_infinite(self.gap):
             self.loss = mixed + self.gap
         self.state = self.engine.learner.state_at(ar, game, totals)
 

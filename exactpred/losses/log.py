@@ -6,6 +6,7 @@ from operator import add
 
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.vectors import LogLosses
+from exactpred.errors import InputError
 from exactpred.losses.base import Action, Forecasts, Loss, tangent
 from exactpred.losses.mixing import centred_mix_loss, mix_loss
 
@@ -61,4 +62,11 @@ class Log(Loss):
         return self.mean(ar, weights, forecasts)
 
     def linearised(self, ar: Arithmetic, action: Action, forecasts: Forecasts, outcome: int) -> Vector:
-        return tangent(ar, ar.divide(-1, action[outcome]), action[outcome], forecasts[outcome])
+        def unbounded() -> Number:
+            raise InputError(
+                "the prediction gave this outcome probability 0, where log loss has no gradient; "
+                "use brier loss, or leave gradient=true out"
+            )
+
+        chance = action[outcome]
+        return tangent(ar, ar.choose(chance, lambda: -1 / chance, unbounded), chance, forecasts[outcome])

@@ -253,6 +253,7 @@ ASLEEP = {"losses": [[0, None], [0, 1]], "missing": "asleep"}
         ("specialists", PROBABILITIES, "--loss-range"),
         ("specialists", {"forecasts": [[1, 2]], "outcomes": [1], "loss": "percentage"}, "--loss-range"),
         ("eg", PROBABILITIES, "gradient is bounded"),
+        ("eg(eta=1, prior=[1,0])", PROBABILITIES, "2.*has no gradient"),
         ("eg", {}, "needs forecasts"),
         ("squint", PROBABILITIES, "--loss-range"),
         ("ml_prod", PROBABILITIES, "--loss-range"),

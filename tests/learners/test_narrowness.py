@@ -1,6 +1,7 @@
 """Long and degenerate runs end with verdicts, in balls that stay narrow. The timed runs are a benchmark."""
 
 import random
+from fractions import Fraction
 
 import pytest
 
@@ -118,3 +119,9 @@ def test_the_regret_to_unanimous_experts_is_exactly_0_however_long_the_run():
         ["0.5", "0.5000000000000000000000000000000000000000000000000001"]
     ]
     assert xp.verify("ml_prod", losses=rows, bound=0).check("bound").verdict == "violated"
+
+
+def test_the_regret_to_the_only_expert_of_the_prior_is_exactly_0():
+    run = xp.verify("boa(prior=[0,1,0])", losses=thousandths(1000, 3))
+    assert run.verdict == "tight"
+    assert run.loss.exact == sum(Fraction(row[1]) for row in thousandths(1000, 3))
