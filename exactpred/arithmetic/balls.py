@@ -64,10 +64,12 @@ class Balls(Arithmetic):
         self._outer_bits: list[int] = []
         self._eta: Any = None
         self._eta_uses = 0
-        self._memos: dict[tuple[Any, int], _Memo] = {}
+        self._exp_memos: dict[int, _Memo] = {}  # at that rate, by the losses' denominator
+        self._expm1_memos: dict[int, _Memo] = {}
         # A round's mix loss and the next weights need the same factors, and the same product.
         self._last_discount: tuple[Any, Any, Any] = (None, None, None)
         self._last_product: tuple[Any, Any, Any] = (None, None, None)
+        self._last_tilt: tuple[Any, Any, Any, Any] = (None, None, None, None)
         self._last_mixture: tuple[Any, Any, Any] = (None, None, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -190,11 +192,12 @@ class Balls(Arithmetic):
         if total is None:
             total = weights.total = reduce(add, weights)
         if type(values) is Scaled:
-            return reduce(add, map(mul, weights, values.ints)) / (total * values.scale)
+            products = map(mul, weights, values.ints)
+            return sum(products, next(products)) / (total * values.scale)
         if type(values) is not BallVector:
             return self.dot(weights, values) / total
         product = BallVector(map(mul, weights, values))
-        product.total = reduce(add, product)
+        product.total = sum(product, _ZERO)
         self._last_product = weights, values, product
         return product.total / total
 
@@ -204,7 +207,7 @@ class Balls(Arithmetic):
         total, means, products = self.sum(weights), [], []
         for probabilities in classes:
             product = BallVector(map(mul, weights, probabilities.ints))
-            product.total = reduce(add, product)
+            product.total = sum(product, _ZERO)
             means.append(product.total / (total * probabilities.scale))
             products.append(product)
         self._last_mixture = weights, classes, products
@@ -231,6 +234,16 @@ class Balls(Arithmetic):
             self._last_discount = eta, losses, factors
         return factors
 
+    def mean_discount(self, weights: Vector, eta: Number, losses: Vector) -> Number:
+        if eta is self._eta and type(losses) is Scaled and type(weights) is BallVector:
+            memo, total = self._exp_memos.get(losses.scale), weights.total
+            if memo is not None and total is not None:
+                product = BallVector(map(mul, weights, map(memo.__getitem__, losses.ints)))
+                product.total = tilted = sum(product, _ZERO)
+                self._last_tilt = weights, eta, losses, product
+                return tilted / total
+        return super().mean_discount(weights, eta, losses)
+
     def discount_m1(self, eta: Number, losses: Vector) -> Vector:
         if type(losses) is Scaled:
             return self._of_scaled(arb.expm1, eta, losses)
@@ -239,22 +252,23 @@ class Balls(Arithmetic):
     def _of_scaled(self, function: Callable[[arb], arb], eta: Number, losses: Scaled) -> Vector:
         scale = losses.scale
         if eta is not self._eta:
-            self._eta, self._eta_uses, self._memos = eta, 0, {}
-        memo = self._memos.get((function, scale))
+            self._eta, self._eta_uses, self._exp_memos, self._expm1_memos = eta, 0, {}, {}
+        memos = self._exp_memos if function is arb.exp else self._expm1_memos
+        memo = memos.get(scale)
         if memo is None:
             self._eta_uses += 1
             if self._eta_uses < _MEMO_USES or scale > _MEMO_SCALE:
                 return BallVector(map(function, map((-self.number(eta) / scale).__mul__, losses.ints)))
-            if len(self._memos) > 16:
-                self._memos.clear()
-            memo = self._memos[function, scale] = _Memo(function, -self.number(eta) / scale)
+            if len(memos) > 16:
+                memos.clear()
+            memo = memos[scale] = _Memo(function, -self.number(eta) / scale)
         return BallVector(map(memo.__getitem__, losses.ints))
 
     def tilt(self, weights: Vector, eta: Number, losses: Vector) -> Vector:
-        factors = self.discount(eta, losses)
-        last_weights, last_factors, product = self._last_product
-        if weights is last_weights and factors is last_factors:
+        last_weights, last_eta, last_losses, product = self._last_tilt
+        if weights is last_weights and losses is last_losses and eta is last_eta:
             return product
+        factors = self.discount(eta, losses)
         if type(factors) is Scaled:  # its denominator is common to all
             last_weights, classes, products = self._last_mixture
             if weights is last_weights and factors in classes:

@@ -235,6 +235,10 @@ class Arithmetic:
         """The vector of `expm1(-eta * loss)`."""
         return self.map(lambda loss: self.expm1(-eta * loss), losses)
 
+    def mean_discount(self, weights: Vector, eta: Number, losses: Vector) -> Number:
+        """The weighted mean of `exp(-eta * loss)`."""
+        return self.mean(weights, self.discount(eta, losses))
+
     def _is_one(self, x: Number) -> bool:
         return bool(x == 1)
 

@@ -50,7 +50,10 @@ class Schedule:
     def at(self, ar: Arithmetic, values: Mapping[str, Any], t: int) -> Number:
         if "n" in self.expression.variables:  # past its horizon, it keeps its last value
             t = max(1, min(t, values["n"]))
-        value = self.expression(ar, {**values, "t": t})
+        try:
+            value = self.expression(ar, {**values, "t": t})
+        except InputError as error:
+            raise InputError(f"{self.name} at t={t}: {error}") from None
         if ar.is_infinite(value) or ar.choose(-value, True, False):
             raise InputError(f"{self.name}={shown(self)} at t={t}: keep it finite and at least 0")
         return value

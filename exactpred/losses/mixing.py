@@ -5,7 +5,7 @@ from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 
 def mix_loss(ar: Arithmetic, eta: Number, weights: Vector, losses: Vector) -> Number:
     """`-log(Σ w exp(-eta l) / Σ w) / eta`, for eta > 0."""
-    return -ar.log(ar.mean(weights, ar.discount(eta, losses))) / eta
+    return -ar.log(ar.mean_discount(weights, eta, losses)) / eta
 
 
 def centred_mix_loss(ar: Arithmetic, eta: Number, weights: Vector, offsets: Vector) -> Number:

@@ -103,6 +103,8 @@ def test_memos_never_serve_another_rate_or_scale():
             for scale in [1] * 8 + [10] * 8:
                 losses = Scaled([0, 5], scale)
                 mean = ar.mean(weights, ar.discount(eta, losses))
+                assert mean.overlaps(ar.mean_discount(weights, eta, losses))
+                assert ar.tilt(weights, eta, Scaled([0, 0]))[1] == 2
                 assert mean.overlaps((1 + 2 * (-eta * 5 / scale).exp()) / 3)
                 assert ar.discount_m1(eta, losses)[1].overlaps((-eta * 5 / scale).expm1())
                 assert ar.tilt(ar.vector([1, 7]), eta, losses)[1].overlaps(7 * (-eta * 5 / scale).exp())
