@@ -56,6 +56,8 @@ __all__ = sorted(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "strategies":
+        return import_module("exactpred.strategies")
     if name not in _MODULES:
         raise AttributeError(f"module 'exactpred' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(_MODULES[name]), name)

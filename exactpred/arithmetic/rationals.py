@@ -72,6 +72,8 @@ def as_ratio(value: Any) -> Ratio:
         return _binary_ratio(value)
     if getattr(value, "dtype", None) == "bool" and value.shape == ():
         return int(value), 1
+    if isinstance(getattr(value, "exact", None), Fraction):  # a Real, such as an earlier result
+        return as_ratio(value.exact)
     raise InputError(
         f"{shown(value)} is not a rational number; give an int, Fraction, Decimal, float or text"
     )

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from exactpred.arithmetic.rationals import Ratio, as_ratio
-from exactpred.errors import InputError
+from exactpred.errors import InputError, shown
 from exactpred.game.labels import check_distinct, expert_columns, is_missing
 from exactpred.game.table import Places, Row, Table, row_of
 
@@ -41,6 +41,24 @@ def table_of_frame(frame: Any, source: str) -> Table:
 
     labels = [names[i] for i in sorted(set(range(len(names))) - set(used))]
     return Table([names[i] for i in used], converted(), places, labels)
+
+
+def check_beside(frame: Any, outcomes: Any) -> None:
+    """Outcomes are joined to a frame of forecasts by position, and are not among its columns."""
+    is_table = is_frame(outcomes) and len(outcomes.columns) == 1
+    name = outcomes.columns[0] if is_table else getattr(outcomes, "name", None)
+    if isinstance(name, str) and name in list(frame.columns):
+        raise InputError(
+            f'forecasts has a column "{shown(name)}" too, which may be the outcome or an expert; '
+            "drop it from forecasts, or rename it if it is an expert"
+        )
+    if hasattr(frame, "iloc") and hasattr(outcomes, "iloc"):
+        ours, theirs = list(frame.index), list(outcomes.index)
+        if ours != theirs and set(ours) == set(theirs):
+            raise InputError(
+                "forecasts and outcomes have one index in two orders; pass outcomes.loc[forecasts.index] "
+                "to join them by it, or outcomes.to_numpy() to join them by position"
+            )
 
 
 def _rows(frame: Any) -> Iterator[Sequence[Any]]:

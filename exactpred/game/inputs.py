@@ -1,6 +1,6 @@
 """Nested lists, arrays and data frames as exact tables."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from itertools import chain
 from typing import Any
 
@@ -21,7 +21,7 @@ def as_table(data: Any, source: str, experts: Sequence[str] | None = None) -> Ta
         if len({len(_listed(column, f"{source}[{name!r}]")) for name, column in data.items()}) > 1:
             raise InputError(f"{source} has columns of different lengths; give each one value a round")
         return as_table(zip(*data.values()), source, list(map(str, data)))
-    if isinstance(data, str) or not isinstance(data, Iterable):
+    if isinstance(data, str | Set) or not isinstance(data, Iterable):
         raise InputError(
             f"{source}={shown(data)} is not a table; give one row a round, as in [[1, 0], [0, 1]]"
         )
@@ -44,7 +44,7 @@ def as_table(data: Any, source: str, experts: Sequence[str] | None = None) -> Ta
 
 
 def _is_list(value: Any) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping | Set)
 
 
 def _is_gap(value: Any) -> bool:

@@ -10,6 +10,7 @@ from exactpred.arithmetic.vectors import Scaled
 from exactpred.errors import InputError, shown
 from exactpred.game.classes import class_table
 from exactpred.game.comparators import check_comparators, checked_switches
+from exactpred.game.frames import check_beside, is_frame
 from exactpred.game.inputs import as_outcomes, as_table
 from exactpred.game.outcomes import class_reader, number_of, read_outcomes
 from exactpred.game.outcomes_alone import game_of_outcomes
@@ -68,6 +69,8 @@ def make_game(
         raise InputError("there is no game; give losses, or forecasts with outcomes and a loss")
     if loss is None:
         raise InputError("forecasts need a loss to score them; give one with --loss, such as squared or log")
+    if is_frame(forecasts):
+        check_beside(forecasts, outcomes)
     table = as_table(forecasts, "forecasts", experts)
     _check_gaps(table, missing)
     game = _game_of_forecasts(table, as_outcomes(outcomes), loss_of(loss), limits, normalise)

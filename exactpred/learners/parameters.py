@@ -1,6 +1,6 @@
 """Turns the parameters that a user gave into checked formulas for one shape of game."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from fractions import Fraction
 from typing import Any
 
@@ -113,7 +113,7 @@ def prior(shape: Shape, given: Given) -> Scaled:
     """Weights that add up to 1; uniform if none are given."""
     if given is None:
         return Scaled([1] * shape.experts, shape.experts)
-    if isinstance(given, str) or not hasattr(given, "__len__"):
+    if isinstance(given, str | Mapping | Set) or not hasattr(given, "__len__"):
         raise InputError(f"prior={shown(given)} is not a list; write one weight an expert, as in [2/3,1/3]")
     if len(given) != shape.experts:
         raise InputError(f"prior has {len(given)} weights for {shape.experts} experts; give one for each")

@@ -5,6 +5,7 @@ import pytest
 
 from exactpred.errors import InputError
 from exactpred.game.frames import is_frame, table_of_frame
+from exactpred.game.verify import verify
 
 
 @pytest.fixture(params=["pandas", "polars"])
@@ -50,3 +51,20 @@ def test_nullable_columns_and_default_names_of_pandas():
     pandas = pytest.importorskip("pandas")
     table = table_of_frame(pandas.DataFrame([[1, None], [0, 1]], dtype="Int64"), "losses")
     assert table.names == ("0", "1") and table.has_gaps
+
+
+def test_the_outcome_column_never_becomes_an_expert(frame):
+    data = frame({"a": [0.5, 0.25], "y": [1, 0]})
+    for outcomes in (data["y"], data[["y"]]):
+        with pytest.raises(InputError, match='a column "y" too'):
+            verify("bayes", forecasts=data, outcomes=outcomes, loss="log")
+    assert verify("bayes", forecasts=data[["a"]], outcomes=data["y"], loss="log").experts == ("a",)
+
+
+def test_one_index_in_two_orders_is_not_joined_silently():
+    data = pytest.importorskip("pandas").DataFrame({"a": [0.5, 0.25], "y": [1, 0]})
+    forecasts, outcomes = data[["a"]], data["y"][::-1]
+    with pytest.raises(InputError, match="one index in two orders"):
+        verify("ftl", forecasts=forecasts, outcomes=outcomes, loss="absolute")
+    for joined, loss in [(outcomes.loc[forecasts.index], F(3, 4)), (outcomes.to_numpy(), F(5, 4))]:
+        assert verify("ftl", forecasts=forecasts, outcomes=joined, loss="absolute").loss.exact == loss

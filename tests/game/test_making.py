@@ -124,3 +124,25 @@ LOG = {"outcomes": [1, 0], "loss": "log"}
 def test_bad_input_names_its_place_and_its_remedy(learner, table, message):
     with pytest.raises(xp.InputError, match=message):
         xp.verify(learner, **table)
+
+
+@pytest.mark.parametrize(
+    ("prior", "table"),
+    [
+        ({0: 3, 1: 1}, {"losses": [[1, 0]]}),
+        ({3, 1}, {"losses": [[1, 0]]}),
+        (None, {"losses": [{1, 0}]}),
+        (None, {"losses": {(1, 0), (0, 1)}}),
+        (None, {"forecasts": [[1, 0], [0, 1]], "outcomes": {1, 0}, "loss": "absolute"}),
+    ],
+)
+def test_keys_and_sets_are_not_read_as_lists(prior, table):
+    with pytest.raises(xp.InputError, match=r"is not a (list|table)"):
+        xp.verify(xp.Hedge(prior=prior), **table)
+
+
+def test_a_rational_result_goes_back_in_as_a_number():
+    half = xp.minimax(experts=2, rounds=1).value
+    assert xp.verify(xp.Hedge(beta=half), losses=[[1, 0]], bound=half).check("bound").verdict == "tight"
+    with pytest.raises(xp.InputError, match="is not a rational number"):
+        xp.verify("ftl", losses=[[1, 0]], bound=xp.Real.of("log(2)"))
