@@ -28,6 +28,6 @@ def unknown_name(kind: str, name: str, known: "list[str]") -> InputError:
     from difflib import get_close_matches
 
     near = get_close_matches(name.lower(), known, n=1)
-    hint = f"did you mean {shown(near[0])}? " if near else ""
+    hint = f"; did you mean {shown(near[0])}?" if near else "."
     choices = f"The choices are: {shown(', '.join(known), 600)}" if known else "There are none"
-    return InputError(f'unknown {kind} "{shown(name)}"; {hint}{choices}')
+    return InputError(f'unknown {kind} "{shown(name)}"{hint} {choices}')

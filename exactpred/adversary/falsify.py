@@ -151,6 +151,11 @@ def falsify(
 def _attacked(coverage: Coverage) -> list[str]:
     """Also plays the fewest and the most experts, to refuse at once a learner that can't."""
     statements = []
+    if len(coverage.experts) > 1 and getattr(coverage.question.learner, "prior", None) is not None:
+        raise InputError(
+            f"{shown(coverage.question.learner, 80)} has a prior, which fixes the number of experts; "
+            "give that one number with --experts"
+        )
     for experts in dict.fromkeys((coverage.experts[0], coverage.experts[-1])):
         match = coverage.match(experts, coverage.rounds[0])
         match.try_out()

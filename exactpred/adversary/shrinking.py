@@ -97,7 +97,7 @@ class Shrinker:
         def plainness(level: int) -> tuple[int, int]:
             return top // gcd(level, top), level
 
-        for t in range(match.rounds if score else 0):
+        for t in range(match.rounds if score and top else 0):
             for k in range(match.experts):
                 moves = self.best.moves
                 levels, outcome = moves[t]

@@ -25,6 +25,7 @@ from exactpred.game.verdicts import Verdict
 from exactpred.game.verify import verify_game
 from exactpred.learners.base import Learner
 from exactpred.learners.guarantee import Guarantee
+from exactpred.learners.tallies import SQUARED_REGRETS, VARIANCE
 from exactpred.losses.base import Loss
 from exactpred.losses.log import Log
 
@@ -94,6 +95,10 @@ def verify_table(
         played, remarks = played_learner(
             read_log(job.played, game, job.layout), game, normalise=job.normalise
         )
+        if played.chooses_action and bound and {VARIANCE, SQUARED_REGRETS}.intersection(bound.tallies):
+            raise InputError(
+                "Var and Vk need weights, and --played has only predictions; drop them from --bound"
+            )
         specs, learners, notes = [played.name, *specs], [played, *learners], notes + remarks
     runs = [_run(job, output, game, bound, spec, learner) for spec, learner in zip(specs, learners)]
     compared: dict[str, Any] = {}

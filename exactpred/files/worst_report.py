@@ -25,6 +25,8 @@ def worst_json(worst: "WorstCase", digits: int) -> dict[str, object]:
         "interrupted": worst.interrupted,
         "guarantee": guarantee and guarantee.name,
         "bound": guarantee and guarantee.rhs,
+        "lhs": guarantee and guarantee.lhs,
+        "expert": guarantee and guarantee.expert,
         "ratio": worst.ratio,
         "verdicts": {check.name: check.verdict for check in worst.run.checks},
         **sequence_json(worst, digits),
@@ -46,6 +48,11 @@ def worst_lines(worst: "WorstCase", digits: int) -> Iterator[str]:
         rows.append(
             ["guarantee", f"{number_text(guarantee.rhs, digits)}  ({guarantee.name}: {guarantee.statement})"]
         )
+        if guarantee.lhs is not None and guarantee.lhs.text(digits) != worst.regret.text(digits):
+            rival = "that comparator" if guarantee.expert is None else guarantee.expert
+            rows.append(
+                ["", f"it bounds the regret to {rival}, which is {number_text(guarantee.lhs, digits)}"]
+            )
     if (ratio := worst.ratio) is not None:
         rows.append(["ratio", ratio.text(digits)])
     for check in run.checks:

@@ -54,7 +54,11 @@ class ExpressionBound:
                 raise InputError(
                     f'the bound "{shown(self.expression)}" uses {name}, which {learner} lacks; drop it'
                 )
-        return self.expression(ar, values)
+        try:
+            return self.expression(ar, values)
+        except InputError as error:
+            expert = f", for expert {subject.k + 1}" if isinstance(subject, Expert) else ""
+            raise InputError(f"the bound at K={game.K}, n={ledger.t}{expert}: {error}") from None
 
 
 def bound_of(given: Any) -> Guarantee:

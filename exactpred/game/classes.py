@@ -111,7 +111,8 @@ def _distributions(
                 problem += "; correct them, or divide each by their total with --normalise" if total else ""
             elif loss.randomised and awake[k] and max(ints[k::count]) != total:
                 problem = (
-                    f"under {loss.name} loss it gives one class 1; score probabilities with log or brier"
+                    f"under {loss.name} loss a forecast is 1 for one class and 0 for the others; "
+                    "score probabilities with log or brier"
                 )
             if problem:
                 raise InputError(f'{table.places.at(row)}, expert "{shown(experts[k])}": {problem}')

@@ -6,6 +6,7 @@ from typing import Any
 
 from exactpred.arithmetic.protocol import Arithmetic
 from exactpred.errors import InputError, shown
+from exactpred.game.bounds import ExpressionBound
 from exactpred.game.engine import Engine
 from exactpred.game.ledger import Ledger
 from exactpred.game.replay import Replay
@@ -26,6 +27,12 @@ class SourceReplay(Replay):
             raise InputError(
                 f"{shown(rules.learner)} weighs no experts, so its bound can't use Lk, Vk, Wk, S or Var; "
                 "L is the loss of the best source"
+            )
+        bounds = [each.rhs.expression for each in guarantees if isinstance(each.rhs, ExpressionBound)]
+        if not game.experts and any("K" in bound.variables for bound in bounds):
+            raise InputError(
+                "K counts experts, and outcomes alone have none; "
+                f"if the bound means the number of classes, write {game.shape.classes}"
             )
         super().__init__(rules, game, guarantees, **options)
         is_short = game.rounds <= _PLAYED_ROUNDS and game.shape.classes <= _PLAYED_ROUNDS // 10

@@ -93,3 +93,31 @@ def test_recheck_tells_valid_from_changed_from_malformed(cli, tmp_path):
         file.write_bytes(content)
         assert cli("recheck", file).code == 2
     assert cli("recheck", "missing.json").code == 2
+
+
+@pytest.mark.parametrize("game", [["kt"], ["hedge", "--loss", "squared(1,1)"]])
+def test_a_violation_with_only_one_forecast_to_choose_is_reported(cli, game):
+    answer = cli("falsify", "--bound", "-1", "--json", "--learner", *game)
+    assert (answer.code, answer.json["rounds"]) == (1, 1)
+
+
+def test_a_guarantee_against_another_expert_says_so(cli):
+    # All weight is on expert 1, so the regret to it is 0, and to expert 2 it is 1 a round.
+    words = ["worst", "--learner", "hedge(prior=[1,0])", "--experts", 2, "--rounds", 2]
+    out, fields = cli(*words).out, cli(*words, "--json").json
+    assert (fields["expert"], fields["lhs"]["exact"]) == ("expert_1", "0")
+    assert "regret     2\n" in out and "it bounds the regret to expert_1, which is 0\n" in out
+    assert "it bounds" not in cli("worst", "--learner", "hedge", "--experts", 2, "--rounds", 2).out
+
+
+@pytest.mark.parametrize(
+    ("learner", "bound", "message"),
+    [
+        ("hedge(prior=[1,2])", "1", "give that one number with --experts"),
+        ("hedge", "n/(n-1)", "the bound at K=2, n=1: "),
+        ("anytime_hedge(eta=1/(t-1))", "n", "eta at t=1: "),
+    ],
+)
+def test_falsify_names_the_size_that_cannot_be_played(cli, learner, bound, message):
+    answer = cli("falsify", "--learner", learner, "--bound", bound)
+    assert answer.code == 2 and message in answer.err

@@ -219,3 +219,15 @@ def test_every_learner_can_be_reported_saved_and_drawn(verify, name, monkeypatch
         answer = verify(RAIN + "3,1,0,\n", *words, "--outcome", "y", "--loss", loss)
     assert answer.code == 0, answer.err
     assert len(Path("trace.csv").read_text().splitlines()) >= 3
+
+
+def test_a_bound_on_outcomes_alone_has_no_number_of_experts(verify):
+    answer = verify("y\na\nb\nc\n", "--learner", "kt", "--bound", "(K-1)/2*log(n) + log(K)")
+    assert answer.code == 2 and "the number of classes, write 3" in answer.err
+
+
+@pytest.mark.parametrize(("bound", "code"), [("Vk", 2), ("Var", 2), ("S", 0)])
+def test_played_predictions_have_no_variance(verify, tmp_path, bound, code):
+    (tmp_path / "log.csv").write_text("prediction\n0.5\n")
+    words = ["--outcome", "y", "--loss", "squared", "--played", "log.csv", "--bound", bound]
+    assert verify("a,b,y\n0,1,1\n", *words).code == code
