@@ -1,4 +1,7 @@
-"""Hedge for a whole game at once, in numpy. Test it with: exactpred check --learner hedge -- python hedge_numpy.py"""
+"""Hedge for a whole game at once, in numpy.
+
+exactpred check --learner hedge -- python hedge_numpy.py
+"""
 
 import json
 import sys

@@ -45,7 +45,8 @@ def check_lines(report: Report, replays: Mapping[Failure, Replay]) -> Iterator[s
         yield f"FAILED {first.case}, which aims at: {aims[first.case]}"
         yield from (f"  {line}" for line in failure_lines(first, replays))
         if others:
-            yield f"  The like in {counted(len(others), 'more case')}: {_some([each.case for each in others])}"
+            ids = list(dict.fromkeys(each.case for each in others))
+            yield f"  The like in {counted(len(ids), 'more case')}: {_some(ids)}"
     yield ""
     rows = [
         [_ASPECTS[kind], *(counts[status] for status in STATUSES)] for kind, counts in report.aspects.items()

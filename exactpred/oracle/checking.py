@@ -48,10 +48,10 @@ def check(
     ...     def update(self, losses): pass
     >>> failure = check(Lazy, "hedge(beta=1/2)", only="basic/two-experts").failures[0]
     >>> failure.kind, failure.round, failure.cause
-    ('agreement', 2, 'it is one round behind, or does not update')
+    ('agreement', 2, 'it never updates')
     """
     subject = Subject.of(learner, loss, loss_range)
-    implementation = PythonObject(make, format_of(format), sleepers=sleepers, classes=classes)
+    implementation = PythonObject(make, subject, format_of(format), sleepers=sleepers, classes=classes)
     table = None
     if losses is not None or forecasts is not None or outcomes is not None:
         cells = {"losses": losses, "forecasts": forecasts, "outcomes": outcomes}

@@ -1,208 +1,134 @@
-"""Names the likely cause of a wrong answer, by trying whether a known mistake gives the same one.
-
-Floats are enough here: a cause is a hint, and no verdict rests on it.
-"""
+"""Names the likely cause of a wrong answer: a mistake that gives the same answers, or a symptom."""
 
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from fractions import Fraction
+from itertools import chain
 from typing import Any
 
-from exactpred.arithmetic.floats import Floats
-from exactpred.arithmetic.protocol import Number, Vector
-from exactpred.errors import InputError
-from exactpred.game.engine import Engine
-from exactpred.oracle.formats import FLOAT32, FLOAT64
+from exactpred.oracle.formats import FLOAT64
 from exactpred.oracle.judge import Finding
+from exactpred.oracle.mistakes import Mistake, having, imitated, mistakes, rate_of
+from exactpred.oracle.reference import ball
 from exactpred.oracle.trial import Answer, Trial
 
-UNDERFLOW = "a weight underflowed and never came back; keep totals or log-weights"
+LOW_PRECISION = "part of the work is done in float32, a sum cancels, or too few digits are printed"
+_UNDERFLOW = "a weight underflowed and never came back; keep totals or log-weights"
 _ALL_UNDERFLOWED = "every weight underflowed to 0; subtract the least total before exp"
 _FIRST_ROUND = "the first round's weights are not normalised"
 
-
-class _Linear(Floats):
-    def tilt(self, weights: Vector, eta: Number, losses: Vector) -> Vector:
-        return self.map(lambda weight, loss: weight * (1 - eta * loss), weights, losses)
-
-
-def imitated(trial: Trial, ar: Floats | None = None) -> list[Answer]:
-    """The learner's answers in floats, for as long as they can be had."""
-    answers, ar = [], ar or Floats()
-    with suppress(ArithmeticError, ValueError):
-        engine, classes = Engine(trial.rules, ar), trial.game.shape.classes
-        state = engine.start()
-        for t, move in enumerate(trial.game.moves(), start=1):
-            round: Any = engine.open(state, t, move)
-            prediction = round.prediction[classes == 2 :] if classes else [round.prediction]
-            weights = list(map(float, ar.entries(ar.normalised(round.weights))))
-            answers.append(Answer(weights, None if trial.loss is None else list(map(float, prediction))))
-            state = engine.play(state, t, move).next_state
-    return answers
+_FURTHER_ROUNDS = 4
+_LATEST_MISTAKE = 40
+"""A mistake in the rule shows early. What shows only after this round is a matter of range."""
 
 
 def likely_cause(trial: Trial, answers: Sequence[Answer], finding: Finding, truth: float) -> str | None:
     """`truth` is the value that was expected."""
     if finding.kind == "bound":
         return None
-    trial = trial.first(finding.round + 1)
-    part = "prediction" if "prediction" in finding.part else "weights"
-    got = [_float(value) for value in getattr(answers[finding.round - 1], part)]
+    t, part = finding.round, "prediction" if "prediction" in finding.part else "weights"
+    trial = trial.first(t + _FURTHER_ROUNDS)
+    got = [list(map(_float, getattr(answer, part) or ())) for answer in answers[: len(trial.rows)]]
+    if t == 1 and _is_unnormalised(trial, finding, got[0]):
+        return _FIRST_ROUND
     if finding.kind == "distribution":
-        return _cause_of_flaw(trial, finding, got)
-    right = imitated(trial)
-    if len(right) < finding.round:
+        return _cause_of_flaw(trial, finding)
+    right, value = imitated(trial), _float(finding.got)
+    if len(right) < t:
         return None
-    errors = [abs(x - y) for x, y in zip(got, getattr(right[finding.round - 1], part))]
-    value, index = _float(finding.got), finding.index or 0
-    errors[index] = abs(value - truth)
-    if value == 0 and part == "weights" and truth < 1e-20:
-        return UNDERFLOW
-    if errors[index] < 1e-12 * abs(truth):
-        return "its rounding errors are larger than need be; look for a sum that cancels"
-    for cause, answer in _mistakes(trial, right, finding, value, truth):
-        if (wrong := getattr(answer, part)) is not None and all(
-            abs(x - y) <= (errors[index] if k == index else max(errors)) / 20
-            for k, (x, y) in enumerate(zip(got, wrong))
-        ):
-            return cause
-    return _cause_by_size(trial, right[: finding.round], part, value, truth)
+    if (
+        _is_steep(trial, t)
+        and part == "weights"
+        and all(math.isclose(x, 1 / trial.experts, rel_tol=1e-6) for x in got[t - 1])
+    ):
+        return "it falls back to uniform weights when all underflow; subtract the least total before exp"
+    if t <= _LATEST_MISTAKE:
+        noise = 8 * float(finding.allowed) / max(abs(truth), 1e-300)
+        for cause, wrong in chain(mistakes(trial, right), _wrong_rate(trial, finding, value, truth)):
+            if len(wrong) >= t and _explains(wrong, right, got, part, min(noise, 1e-3)):
+                return cause
+    return _cause_by_size(trial, right[:t], part, value, truth)
 
 
 def _float(value: Any) -> float:
-    return float(min(max(value, -1e308), 1e308)) if isinstance(value, Fraction) else float(value)
+    return float(ball(value)) if isinstance(value, Fraction) else float(value)
 
 
-def _cause_of_flaw(trial: Trial, finding: Finding, got: list[float]) -> str | None:
-    first = trial.rows[0].cells
+def _explains(
+    wrong: list[Answer], right: list[Answer], got: list[list[float]], part: str, noise: float
+) -> bool:
+    """Whether in every round the mistake accounts for nearly all of the error."""
+    accounts_for_any = False
+    for mistaken, true, values in zip(wrong, right, got):
+        if getattr(mistaken, part) is None:
+            return False
+        for x, y, value in zip(getattr(mistaken, part), getattr(true, part), values):
+            if not abs(value - x) <= min(abs(value - y) / 20, abs(x) / 100) + noise * abs(x):
+                return False
+            accounts_for_any = accounts_for_any or abs(value - x) < abs(value - y) / 4
+    return accounts_for_any
+
+
+def _wrong_rate(trial: Trial, finding: Finding, value: float, truth: float) -> Iterator[Mistake]:
+    """Another rate, by one step of the secant method. Any first error fits one; later rounds must too."""
+    eta = trial.parameters.get("eta")
+    if isinstance(eta, float) and len(trial.rows) > finding.round:
+        with suppress(ArithmeticError, ValueError, IndexError):
+            nearby = getattr(having(trial, eta=eta * (1 + 1e-6))[finding.round - 1], finding.part)
+            change = 1e-6 * math.log(value / truth) / math.log(nearby[finding.position] / truth)
+            yield f"its rate is off by about {change:.0e} of its size", having(trial, eta=eta * (1 + change))
+
+
+def _is_unnormalised(trial: Trial, finding: Finding, got: list[float]) -> bool:
+    cells = trial.rows[0].cells
+    if finding.part != "prediction":
+        return finding.symptom == "not normalised"
+    return all(isinstance(cell, float) for cell in cells) and math.isclose(got[0], sum(cells), rel_tol=1e-5)
+
+
+def _is_steep(trial: Trial, t: int) -> bool:
+    """Whether every expert's exponent in round t is beyond what exp can take in float32."""
+    if trial.loss is not None or trial.arms is not None or trial.game.shape.sleepers:
+        return False
+    totals = [abs(sum(column)) for column in zip(*(row.cells for row in trial.rows[: t - 1]))]
+    return bool(totals) and rate_of(trial, t) * min(totals) > 80
+
+
+def _cause_of_flaw(trial: Trial, finding: Finding) -> str | None:
+    t = finding.round
     if finding.symptom == "not finite":
         if trial.experts == 1:
             return "it fails on one expert; look for a division by K - 1 or by log(K)"
-        if finding.round > 1 and all(
-            len(set(map(str, row.cells))) == 1 for row in trial.rows[: finding.round - 1]
-        ):
-            if len(answers := imitated(trial)) >= finding.round and not _has_steep_losses(
-                trial, len(answers)
-            ):
-                return "it fails on identical experts; look for a division by a spread of 0"
-        return "exp overflowed, or every weight underflowed to 0; subtract the least total before exp"
-    if finding.symptom == "all zero" and finding.round > 1:
+        are_identical = all(row.cells.count(row.cells[0]) == trial.experts for row in trial.rows[: t - 1])
+        if t > 1 and are_identical and not _is_steep(trial, t):
+            return "it fails on identical experts; look for a division by a spread of 0"
+        return None if t == 1 else "exp overflowed, or " + _ALL_UNDERFLOWED
+    if finding.symptom == "all zero" and t > 1:
         return _ALL_UNDERFLOWED
     if finding.symptom == "negative":
         return "a factor such as 1 - eta*loss has gone below 0"
-    is_a_sum = trial.loss is not None and None not in first and not isinstance(first[0], list)
-    if finding.round == 1 and (
-        finding.symptom == "not normalised" or (is_a_sum and math.isclose(got[0], sum(first)))
-    ):
-        return _FIRST_ROUND
     return "the weights are not normalised" if finding.symptom == "not normalised" else None
 
 
-def _has_steep_losses(trial: Trial, rounds: int) -> bool:
-    eta = _rate(trial, 1)
-    with suppress(AttributeError):
-        total = sum(abs(move.losses.fractions()[0]) for move in trial.first(rounds).game.moves())  # type: ignore[union-attr]
-        return eta * total > 80
-    return False
-
-
-def _rate(trial: Trial, t: int) -> float:
-    eta = trial.parameters.get("eta", 0)
-    return float(eta["scale"] * t ** eta["power"] if isinstance(eta, dict) else eta)
-
-
-def _mistakes(
-    trial: Trial, right: list[Answer], finding: Finding, value: float, truth: float
-) -> Iterator[tuple[str, Answer]]:
-    """Each known mistake, with the answer that it gives in the round of the finding."""
-    t, parameters, count = finding.round, trial.parameters, trial.experts
-
-    def played(other: Trial, ar: Floats | None = None) -> Answer:
-        answers = imitated(other, ar)
-        return answers[t - 1] if len(answers) >= t else Answer()
-
-    def having(**changes: Any) -> Answer:
-        return played(replace(trial, parameters={**parameters, **changes}))
-
-    if t == 1 and trial.loss is not None and not trial.game.shape.classes and None not in trial.rows[0].cells:
-        yield _FIRST_ROUND, Answer(None, [_float(sum(trial.rows[0].cells))])
-    if "prior" in parameters:
-        yield "the prior is ignored", having(prior=[1.0] * count)
-    for name, given in parameters.items():
-        for other in getattr(given, "among", ()):
-            yield f"it plays {name}={other}, where {name}={given} was asked for", having(**{name: other})
-    if trial.loss is None:
-        if len(right) > t:
-            yield "it updates before it predicts, and so uses this round's losses", right[t]
-        with suppress(InputError):
-            ends = sum(trial.loss_range or ())
-            rows = [
-                row._replace(cells=[x if x is None else ends - x for x in row.cells]) for row in trial.rows
-            ]
-            yield "it takes the losses for gains", played(replace(trial, rows=rows))
-    elif (
-        trial.learner.chooses_action and not trial.game.shape.classes and None not in trial.rows[t - 1].cells
-    ):
-        mean = sum(w * _float(x) for w, x in zip(right[t - 1].weights or (), trial.rows[t - 1].cells))
-        yield "it predicts the weighted mean, in place of the learner's own action", Answer(None, [mean])
-    yield "it multiplies by 1 - eta*loss, in place of exp(-eta*loss)", played(trial, _Linear())
-    if isinstance(eta := parameters.get("eta"), dict):
-        for other in filter(None, (t - 1, t + 1)):
-            scale = _rate(trial, other) / t ** eta["power"]
-            yield f"t is off by one: in round {t} it takes t = {other}", having(eta={**eta, "scale": scale})
-        if trial.loss is None:
-            yield (
-                "it multiplies each round's factors, where today's rate should weigh the whole total",
-                _product(trial, t),
-            )
-    elif eta:
-        yield from _wrong_rate(having, float(eta), finding, value, truth)
-    if t > 1:
-        yield "it is one round behind, or does not update", right[t - 2]._replace(prediction=None)
-
-
-def _wrong_rate(
-    having: Any, eta: float, finding: Finding, value: float, truth: float
-) -> Iterator[tuple[str, Answer]]:
-    """A rate within 1% of the right one, found by one step of the secant method."""
-    nearby = getattr(having(eta=eta * (1 + 1e-6)), finding.part)
-    with suppress(ArithmeticError, ValueError, TypeError):
-        change = 1e-6 * math.log(value / truth) / math.log(nearby[finding.index] / truth)
-        if 4e-7 < abs(change) < 0.01 and not _is_single(value):
-            yield f"its rate is off by about {change:.0e} of its size", having(eta=eta * (1 + change))
-
-
-def _product(trial: Trial, t: int) -> Answer:
-    exponents = [
-        sum(_rate(trial, s) * row.cells[k] for s, row in enumerate(trial.rows[: t - 1], start=1))
-        for k in range(trial.experts)
-    ]
-    prior = trial.parameters.get("prior", [1] * trial.experts)
-    weights = [p * math.exp(min(exponents) - exponent) for p, exponent in zip(prior, exponents)]
-    return Answer([weight / (sum(weights) or 1) for weight in weights])
-
-
-def _is_single(value: float) -> bool:
-    return abs(value) < 1e38 and value == FLOAT32.held(value) and value.as_integer_ratio()[1] > 1 << 12
-
-
 def _cause_by_size(trial: Trial, right: list[Answer], part: str, value: float, truth: float) -> str | None:
-    least_so_far = min(weight for answer in right for weight in answer.weights or ())
-    has_sunk = (
-        least_so_far < 1e-30 and "eta" in trial.rules.parameters and all(trial.parameters.get("prior", [1]))
-    )
-    if trial.format is FLOAT64 and 1e-10 < abs(value - truth) / (abs(truth) or 1) < 1e-5 and not has_sunk:
-        return "part of the work is done in float32, or the answer is printed with too few digits"
-    if len(right) > 1 and part == "weights" and math.isclose(value, 1 / trial.experts, rel_tol=1e-6):
-        return "it falls back to uniform weights, probably when all of them underflow"
-    if part == "weights" and truth < 1e-4 and 2 * truth < value < 0.01:
-        return "small weights are floored, or probabilities are clipped"
-    if trial.loss is not None and trial.loss.over_classes and least_so_far < 1e-12:
-        return "probabilities are clipped, or a weight underflowed"
+    prior = trial.parameters.get("prior", [1] * trial.experts)
+    least = min(weight for answer in right for weight, p in zip(answer.weights or (), prior) if p)
+    has_sunk = "eta" in trial.rules.parameters and least < 2.0 ** max(trial.format.least_exponent, -1022)
+    if part == "weights" and truth < 1e-4 and 1.5 * truth < value < 0.01:
+        return "small weights are floored, or have underflowed and stuck at the least float"
+    if trial.loss is not None and trial.loss.over_classes and min(least, truth) < 1e-7 and value > truth:
+        return "probabilities are clipped"
     if has_sunk:
-        return _ALL_UNDERFLOWED if part == "prediction" and value == 0 else UNDERFLOW
+        return (
+            _ALL_UNDERFLOWED
+            if part == "prediction" and value == 0 and 0 not in trial.rows[len(right) - 1].cells
+            else _UNDERFLOW
+        )
+    if trial.format is FLOAT64 and abs(value - truth) < 1e-4 * abs(truth):
+        return LOW_PRECISION
+    if trial.arms is not None and len(right) == 1:
+        return "the exploration is not spread evenly over the arms"
     if trial.arms is not None:
-        return "look at the estimate (the loss over the probability of the arm, not its weight) and at the exploration"
+        return "the estimate is wrong; it divides by the arm's probability, exploration included"
     return None

@@ -18,7 +18,7 @@ _NEVER_ROUNDING = arb(1) / 4
 class Flaw(NamedTuple):
     symptom: str
     part: str
-    index: int | None
+    position: int | None
     got: Held
     allowed: arb
     expected: Fraction | None = None
@@ -52,7 +52,10 @@ def _unlike_a_distribution(part: str, values: Sequence[Held], errors: Sequence[a
     for index, (value, error) in enumerate(zip(values, errors)):
         if value < 0 and -ball(value) > _capped(error):
             return Flaw("negative", part, index, value, _capped(error))
-    total, allowed = sum(map(Fraction, values), Fraction(0)), _capped(sum(errors, arb(0)).upper())
+    total, allowed = (
+        sum((Fraction(value) for value in values), Fraction(0)),
+        _capped(sum(errors, arb(0)).upper()),
+    )
     if not abs(ball(total - 1)) > allowed:
         return None
     shown = float(ball(total)) if isinstance(values[0], float) else total

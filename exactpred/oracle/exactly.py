@@ -26,7 +26,7 @@ def exact_answers(rules: Rules, game: Game) -> list[Answer]:
                 raise Undecided
             return values
 
-        engine = Engine(rules, ar)
+        engine = Engine(rules, ar, gaps=not rules.learner.is_built_in)
         state, classes = engine.start(), game.shape.classes
         for t, move in enumerate(game.moves(), start=1):
             round: Any = engine.play(state, t, move)

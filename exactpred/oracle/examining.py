@@ -9,7 +9,7 @@ from exactpred.arithmetic.blame import Blamed
 from exactpred.errors import InputError, Undecided, shown
 from exactpred.game.replay import Progress
 from exactpred.oracle.cases import Case
-from exactpred.oracle.diagnosis import likely_cause
+from exactpred.oracle.diagnosis import LOW_PRECISION, likely_cause
 from exactpred.oracle.implementation import Crash, Implementation
 from exactpred.oracle.judge import Finding, Judge, Judgement, Kind, Status
 from exactpred.oracle.results import NOT_PLAYED, CaseResult, Failure, Report, failure_of
@@ -17,6 +17,7 @@ from exactpred.oracle.shrinking import shrunk
 from exactpred.oracle.subject import Skip, Subject
 from exactpred.oracle.trial import Answer, Trial
 
+_GROSS_ERROR = 0.01
 _FALSE_GUARANTEE = "it agrees with the definition, so the learner's own guarantee is false on this game"
 
 
@@ -32,7 +33,7 @@ class Attempt(NamedTuple):
 
     def failure(self, case: str, finding: Finding) -> Failure:
         failure = failure_of(case, self.judge, finding)
-        cause = likely_cause(self.trial, self.answers, finding, float(failure.expected or 0))
+        cause = likely_cause(self.trial, self.answers, finding, float(self.judge.truth(finding)))
         if finding.kind == "bound" and self.judge.judgement.aspects["agreement"] == "passed":
             cause = _FALSE_GUARANTEE
         return replace(failure, cause=cause, trial=self.trial, answers=self.answers)
@@ -49,6 +50,7 @@ class Examiner:
             if progress is not None:
                 progress(done, len(cases))
             results.append(self.result(case))
+        results = _without_idle_hints(results)
         if self._shrink:  # last, so that a crash on the way costs no case
             results = [replace(each, failures=list(map(self._shrunk, each.failures))) for each in results]
         name, format = self._implementation.name, self._implementation.format.name
@@ -89,9 +91,23 @@ class Examiner:
 
         start = failing(failure.trial.first(failure.round)) or failure.trial
         shrunk(start, failing, rate_is_free="eta" in self._subject.free)
-        return (
-            failure if best is None else best.failure(failure.case, best.judge.judgement.findings[signature])
-        )
+        if best is None:
+            return failure
+        # A small game fits many mistakes, so the cause stays that of the large one.
+        small = failure_of(failure.case, best.judge, best.judge.judgement.findings[signature])
+        return replace(small, cause=failure.cause, trial=best.trial, answers=best.answers)
+
+
+def _without_idle_hints(results: list[CaseResult]) -> list[CaseResult]:
+    """At a tiny rate any mistake gives a small error, which then says nothing of precision."""
+    errors = (failure.error for each in results for failure in each.failures if failure.kind == "agreement")
+    if not any(float(error or 0) > _GROSS_ERROR for error in errors):
+        return results
+
+    def plain(failure: Failure) -> Failure:
+        return replace(failure, cause=None) if failure.cause == LOW_PRECISION else failure
+
+    return [replace(each, failures=list(map(plain, each.failures))) for each in results]
 
 
 @contextmanager

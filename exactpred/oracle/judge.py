@@ -33,13 +33,13 @@ _WORTH_A_RESTART = 1 / 1024
 
 
 class Finding(NamedTuple):
-    """Something wrong. `expected` is None where it is the true value of `part[index]` in that round."""
+    """Something wrong. `expected` is None where it is the true value of `part[position]` in that round."""
 
     kind: Kind
     symptom: str
     round: int
     part: str
-    index: int | None
+    position: int | None
     got: Held | arb
     allowed: arb
     expected: arb | Fraction | None = None
@@ -169,7 +169,7 @@ class Judge:
                 return
             truth = self.truth(doubt)
             with Balls(SHARP_BITS):
-                error = abs(arb(doubt.got) - truth)
+                error = abs(doubt.got - truth)
                 if error > doubt.allowed:
                     self._result.note(doubt)
                 elif not error <= doubt.allowed:
@@ -182,7 +182,7 @@ class Judge:
         if finding.round > len(self.sharp):
             return arb.nan()
         values = getattr(self.sharp[finding.round - 1], finding.part)
-        return arb.nan() if values is None else values[finding.index]
+        return arb.nan() if values is None else values[finding.position]
 
     @cached_property
     def sharp(self) -> list[Expected]:
@@ -216,9 +216,9 @@ def budget_of(expected: Expected, reference: Reference, move: Move) -> Budget:
 def width_of(budget: Budget, move: Move, game: Game) -> float:
     """The greatest allowed error, as a share of the room that an answer has."""
     if budget.prediction is None:
-        return float(max(budget.weights or ()))
+        return max(map(float, budget.weights or ()))
     domain = None if game.shape.loss is None else game.shape.loss.domain
-    room = float(min(domain[1] - domain[0], 1e300)) if domain else sum(_sizes(move))
+    room = float(ball(domain[1] - domain[0])) if domain else sum(_sizes(move))
     return max(map(float, budget.prediction)) / (room or 1) if room < math.inf else math.inf
 
 

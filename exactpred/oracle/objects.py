@@ -9,32 +9,33 @@ from inspect import signature
 from typing import Any
 
 from exactpred.errors import InputError, shown
-from exactpred.oracle.diagnosis import imitated
 from exactpred.oracle.formats import Format
 from exactpred.oracle.implementation import Crash, Implementation, answer_of
-from exactpred.oracle.subject import Skip
+from exactpred.oracle.mistakes import imitated
+from exactpred.oracle.subject import Skip, Subject
 from exactpred.oracle.trial import Answer, Trial
 
 
 class PythonObject(Implementation):
     """`make` is told `loss_range` and `loss` only if it names them, so that it need not know of them."""
 
-    def __init__(self, make: Callable[..., Any], format: Format, *, sleepers: bool, classes: bool) -> None:
+    def __init__(
+        self, make: Callable[..., Any], subject: Subject, format: Format, *, sleepers: bool, classes: bool
+    ) -> None:
         if not callable(make):
             raise InputError(
                 f"{shown(make)} can't be called; give a class, or a function that makes the learner"
             )
         self.name = getattr(make, "__name__", type(make).__name__)
         self.format, self.sleepers, self.classes = format, sleepers, classes
-        self._make = make
+        self._make, self._subject = make, subject
         self._named: set[str] = set()
         with suppress(ValueError):  # a compiled class may have no signature
             self._named = signature(make).parameters.keys() & {"loss_range", "loss"}
 
     def answers(self, trial: Trial) -> Iterator[Answer]:
         start = deepcopy(trial.start())
-        if "loss_range" not in self._named and _needs_its_range(trial):
-            raise Skip("the learner rescales by the loss range, and `make` has no parameter loss_range")
+        self._check_it_can_know_the_range(trial)
         extras = {name: start.get(name) for name in self._named}
         try:
             try:
@@ -57,6 +58,22 @@ class PythonObject(Implementation):
             )
             raise Crash(f"it raised {type(error).__name__}: {shown(error, 300)}{place}") from error
 
+    def _check_it_can_know_the_range(self, trial: Trial) -> None:
+        """Skips a game whose range the suite chose, if that range matters and `make` isn't told it."""
+        asked = self._subject.loss
+        loss: Any = trial.loss
+        fixed = self._subject.loss_range if asked is None else asked.domain
+        ends: Any = trial.loss_range if loss is None else loss.domain
+        if fixed or self._named or ends in (None, (0, 1)):
+            return
+        (lo, hi), short = ends, trial.first(4)
+        wider: Any = (
+            {"loss_range": (lo, 2 * hi - lo)} if loss is None else {"loss": replace(loss, hi=2 * hi - lo)}
+        )
+        if imitated(short) != imitated(replace(short, **wider)):
+            name = "loss_range" if loss is None else "loss"
+            raise Skip(f"the answers depend on the range, and `make` has no parameter {name}")
+
 
 def _answer(result: Any, trial: Trial) -> Answer:
     fields = (
@@ -66,11 +83,3 @@ def _answer(result: Any, trial: Trial) -> Answer:
         return answer_of(fields, trial)
     except ValueError as error:
         raise Crash(f"predict gave no answer: {error}") from None
-
-
-def _needs_its_range(trial: Trial) -> bool:
-    """Whether the range is not the [0, 1] that an implementation would assume, and that matters."""
-    if trial.loss is not None or trial.loss_range is None or trial.loss_range == (0, 1):
-        return False
-    (lo, hi), short = trial.loss_range, trial.first(4)
-    return imitated(short) != imitated(replace(short, loss_range=(lo, hi + (hi - lo))))

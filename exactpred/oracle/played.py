@@ -57,7 +57,7 @@ class PlayedWeights(Learner):
         return self._rows[min(round.t, len(self._rows)) - 1]
 
     def as_logged(self, run: Run) -> Run:
-        """Without what the log doesn't say: what would be played next, and the weights behind a prediction."""
+        """Without what the log doesn't say: the next round, and the weights behind a prediction."""
         weights = [[] for _ in run.weights] if run.weights and self.chooses_action else run.weights
         return replace(run, final_weights=[], pending_predictions=[], weights=weights)
 
@@ -90,11 +90,13 @@ def prediction_columns(game: Game) -> list[str]:
 
 
 def played_learner(log: Table, game: Game, *, normalise: bool) -> tuple[PlayedWeights, list[str]]:
-    """The learner, and notes. The log's columns are the experts or else `prediction_columns`, in that order."""
+    """The learner, and notes. The log's columns are the experts, or else `prediction_columns`."""
     spoken = [(i, values, given) for i, (values, given) in enumerate(log) if given is None or any(given.ints)]
     if not game.rounds or not game.rounds <= len(spoken) <= game.rounds + len(game.pending):
         raise InputError(
-            f"{shown(log.places.source, 200)} has {len(spoken):,} rows for {game.rounds:,} rounds; give one row a round"
+            f"{shown(log.places.source, 200)} has {len(spoken):,} row{'s' * (len(spoken) != 1)} for "
+            f"{game.rounds:,} rounds; "
+            "give one row a round"
         )
     are_weights = tuple(log.names) == tuple(game.experts)
     rows, rescaled = [], 0
@@ -129,7 +131,8 @@ def _distribution(values: Scaled, normalise: bool) -> Scaled:
         raise InputError(f"the least value is {least}; keep all at least 0, and one above")
     if abs(total - 1) > _ROUNDING and not normalise:
         raise InputError(
-            f"the row adds up to {shown(plain_text(total))}, not 1; correct it, or divide by the total with --normalise"
+            f"the row adds up to {shown(plain_text(total))}, not 1; "
+            "correct it, or divide by the total with --normalise"
         )
     return Scaled(values.ints, sum(values.ints))
 
@@ -145,7 +148,7 @@ def _prediction(values: Scaled, game: Game) -> Scaled:
 
 
 class Likeness(TypedDict):
-    """How the log compares with one learner. `agreement` is the judge's, for a system that works in float64."""
+    """How the log compares with one learner. `agreement` is the judge's, for a system in float64."""
 
     learner: str
     extra_loss: Real

@@ -37,7 +37,9 @@ class PytestCase:
         from exactpred.oracle.objects import PythonObject
 
         __tracebackhide__ = True
-        implementation = PythonObject(make, format_of(format), sleepers=sleepers, classes=classes)
+        implementation = PythonObject(
+            make, self.subject, format_of(format), sleepers=sleepers, classes=classes
+        )
         [result] = Examiner(implementation, self.subject).report([self.case]).cases
         if result.failures:
             pytest.fail(

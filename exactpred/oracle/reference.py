@@ -5,8 +5,8 @@ With u the unit roundoff, the errors that are allowed for are these:
 - one rounding in each operation of the formulas;
 - u*S in each loss, with S the sum of the rounds' loss scales so far. That is the rounding of a running total,
   whether it adds up losses, gains, regrets or log-weights;
-- in each weight, the share u*(K + Σ(1 + 2|log w|)) over the rounds so far, since it may be kept as a
-  logarithm or renormalised in every round; and u in all, where weights are pooled and shared out.
+- in each weight, the share u*(2K + 4 + Σ(1 + 2|log w|)) over the rounds so far, since it may be kept
+  as a logarithm or renormalised in every round; and u in all, where weights are pooled and shared out.
 
 The budget is twice the radius of the ball that results. It depends on no one way of writing the algorithm.
 """
@@ -22,7 +22,7 @@ from exactpred.arithmetic.balls import BallVector
 from exactpred.arithmetic.infinite import Infinite
 from exactpred.arithmetic.protocol import Vector
 from exactpred.arithmetic.vectors import Scaled
-from exactpred.errors import Undecided
+from exactpred.errors import InputError, Undecided
 from exactpred.game.engine import Engine
 from exactpred.game.rules import Rules
 from exactpred.game.sequence import Game, Move
@@ -97,14 +97,12 @@ class Reference(Engine):
         round.prediction = prediction = None if move.forecasts is None else self._predict(round)
         if prediction is not None:
             prediction = list(prediction) if game.shape.classes else [prediction]
-            # With no weights to drift, allow for sums over the whole game, in logarithms as large as n.
-            roundings = (game.n + 4) ** 2 if learner.feedback == "outcomes" else 2 * game.K
-            prediction = [ar.number(p) * (1 + roundings * self._unit) for p in prediction[self._binary :]]
+            prediction = [self._rounded(ar.number(p)) for p in prediction[self._binary :]]
         tied, ar.tied = ar.tied, False  # the last update may have met the tie
         return Expected(None if learner.feedback == "outcomes" else shares, prediction, tied)
 
     def _weights(self, round: Round) -> Vector:
-        """Where rounding could take them either way they may be anything, and later rounds are still judged."""
+        """At a branch that rounding could decide they may be anything. Later rounds are still judged."""
         ar, awake = self.ar, round.awake
         ar.pooled = False
         try:
@@ -123,12 +121,20 @@ class Reference(Engine):
     def _drifted(self, weights: Vector) -> Vector:
         entries = self.ar.entries(weights)
         logs = [float(weight.abs_upper().log()) for weight in entries]
-        top, count, unit = max(logs), len(logs), self._unit
+        top, least, unit = max(logs), 2 * len(logs) + 4, self._unit
         self._drift = [
             drift + 1 + (2 * max(abs(log), top - log) if log > -math.inf else 0)
             for drift, log in zip(self._drift, logs)
         ]
-        return BallVector([w * (unit * (count + drift)).exp() for w, drift in zip(entries, self._drift)])
+        return BallVector([w * (unit * (least + drift)).exp() for w, drift in zip(entries, self._drift)])
+
+    def _rounded(self, prediction: arb) -> arb:
+        game = self.game
+        # With no weights to drift, allow for sums over the whole game, in logarithms as large as n.
+        roundings = (game.n + 4) ** 2 if self.learner.feedback == "outcomes" else 2 * game.K
+        if game.shape.classes and prediction > 0:  # a probability may be worked out as its logarithm
+            roundings += 2 * abs(prediction.log())
+        return prediction * (1 + roundings * self._unit)
 
     def _predict(self, round: Round) -> Any:
         ar, game = self.ar, self.game
@@ -158,7 +164,14 @@ class Reference(Engine):
             round.weights = self._carried  # the drift is added afresh in each round
         if round.awake is not None:
             self._give_sleepers_the_dot_loss(round)
-        self._state = round.next_state = learner.update(ar, self.game, state, round)
+        try:
+            round.next_state = learner.update(ar, self.game, state, round)
+        except InputError:
+            if not learner.is_built_in or type(move.losses) is not Scaled:
+                raise
+            round.losses = move.losses  # it looks its weights up by exact totals, and takes no balls
+            round.next_state = learner.update(ar, self.game, state, round)
+        self._state = round.next_state
         return round
 
     @property
@@ -167,13 +180,15 @@ class Reference(Engine):
         return self.learner.is_built_in and self._round.rate is not None
 
     def _balls(self, weights: Sequence[Held]) -> Vector:
-        error, floor = 1 + 2 * self._unit, self.floor * _PLUS_OR_MINUS_ONE
+        """The implementation may use them as they are, or divide them by their total."""
+        error = 1 + 2 * self._unit + (math.fsum(weights) - 1) * _PLUS_OR_MINUS_ONE
+        floor = self.floor * _PLUS_OR_MINUS_ONE
         return BallVector([ball(weight) * error + floor for weight in weights])
 
     def _restarted(self, played: Vector, weights: Sequence[Held]) -> Vector:
         """The implementation's weights, but the reference's where they are lost in underflow."""
         ar, total = self.ar, self.ar.sum(self._carried)
-        exponent = 0 if self._bandit else abs(self._round.rate) * self._total_scale
+        exponent = abs(self._round.rate or 0) * self._total_scale
         error = (2 * self._unit * (self.game.K + exponent)).exp()
         return BallVector(
             ball * error if weight > self._normal else own / total
@@ -181,7 +196,7 @@ class Reference(Engine):
         )
 
     def _follow_prediction(self, move: Move, answer: Answer) -> float:
-        """Takes the gradient at the implementation's prediction. Gives the size of uncentred pseudo-losses."""
+        """Takes the gradient at the implementation's prediction. Gives the pseudo-losses' full size."""
         ar, round, loss = self.ar, self._round, self.game.loss
         if answer.prediction is not None:
             round.prediction = self.action([ball(p) * (1 + 2 * self._unit) for p in answer.prediction])

@@ -77,4 +77,4 @@ class RegretWatch:
 
 
 def _ball(x: Number) -> arb:
-    return arb(float(x)) if type(x) is Infinite else x  # type: ignore[no-any-return]
+    return arb(float(x)) if type(x) is Infinite else x

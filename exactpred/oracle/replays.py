@@ -3,8 +3,6 @@
 import math
 from typing import Any, Literal
 
-from msgspec import Struct
-
 from exactpred.errors import InputError
 from exactpred.learners.base import Learner
 from exactpred.losses.base import Loss

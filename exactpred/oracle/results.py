@@ -14,7 +14,7 @@ from exactpred.arithmetic.rationals import fraction_text
 from exactpred.arithmetic.real import Real
 from exactpred.errors import printable, shown
 from exactpred.oracle.cases import Case
-from exactpred.oracle.judge import ASPECTS, SHARP_BITS, Finding, Judge, Kind, Status
+from exactpred.oracle.judge import ASPECTS, SHARP_BITS, STATUSES, Finding, Judge, Kind, Status
 from exactpred.oracle.program import sent
 from exactpred.oracle.trial import Answer, Trial
 
@@ -57,7 +57,7 @@ class Failure:
     def lines(self) -> Iterator[str]:
         yield from self.message.split("\n")
         if self.expected is not None:
-            yield f"  expected  {self.expected.text(17)}"
+            yield f"  {'bound   ' if self.kind == 'bound' else 'expected'}  {self.expected.text(17)}"
             yield f"  got       {shown(self.got, 200)}"
             relative = "" if self.relative_error is None else f" (relative {self.relative_error})"
             passing = (
@@ -100,19 +100,23 @@ def failure_of(case: str, judge: Judge, finding: Finding) -> Failure:
         size = ar.number(truth).abs_lower()
         passing = rounded_up(error) if error.is_finite() else None
         relative = rounded_up(error / size) if passing and size > 0 else None
-    subject = f"the {finding.part}" if finding.index is None else f"the weight of expert {finding.index}"
+    subject = (
+        f"the {finding.part}" if finding.position is None else f"the weight of expert {finding.position}"
+    )
     if finding.part == "prediction":
-        subject = "the prediction" + (f" for class {finding.index}" if judge.game.shape.classes > 2 else "")
+        subject = "the prediction" + (
+            f" for class {finding.position}" if judge.game.shape.classes > 2 else ""
+        )
     message = f"In round {finding.round:,} {subject} " + _complaint(finding)
     if finding.kind == "bound":
-        against = "" if finding.index is None else f", for expert {finding.index}"
-        message = f"Its regret after round {finding.round:,} breaks {finding.part}{against}; `expected` is the bound."
+        against = "" if finding.position is None else f", for expert {finding.position}"
+        message = f"After round {finding.round:,} its regret is above the bound of {finding.part}{against}."
     return Failure(
         case=case,
         kind=finding.kind,
         round=finding.round,
         message=message,
-        expert=None if finding.part == "prediction" else finding.index,
+        expert=None if finding.part == "prediction" else finding.position,
         expected=expected,
         got=fraction_text(got) if isinstance(got, Fraction) else repr(float(got)),
         allowed=rounded_up(finding.allowed),
@@ -127,7 +131,7 @@ def _complaint(finding: Finding) -> str:
         return "differs from the definition."
     if finding.part == "prediction" and finding.symptom != "not finite":
         return "is no mean of the forecasts, under any distribution."
-    return "is not 1." if finding.index is None else f"is {finding.symptom}."
+    return "is not 1." if finding.position is None else f"is {finding.symptom}."
 
 
 def rounded_up(bound: arb) -> str:
@@ -138,7 +142,7 @@ def rounded_up(bound: arb) -> str:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CaseResult:
-    """`reason` says why it was skipped or inconclusive. `aspects` has a status for each thing that is judged."""
+    """`reason` says why it was skipped or inconclusive. `aspects` has a status for each kind of failure."""
 
     id: str
     aim: str
@@ -153,7 +157,7 @@ class CaseResult:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Report:
-    """`passed`, `failed`, `inconclusive` and `skipped` count cases. It is true if some passed and none failed."""
+    """The four statuses count cases. A report is true if some passed and none failed."""
 
     implementation: str
     learner: str
@@ -187,7 +191,7 @@ class Report:
         ]
 
     def summary(self) -> str:
-        return f"{self.passed} passed, {self.failed} failed, {self.inconclusive} inconclusive, {self.skipped} skipped"
+        return ", ".join(f"{self._count(status)} {status}" for status in STATUSES)
 
     def __bool__(self) -> bool:
         return bool(self.passed) and not self.failed

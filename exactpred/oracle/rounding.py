@@ -27,6 +27,7 @@ class Rounding(Balls):
 
     tied = False
     pooled = False
+    _has_spread = False
     total_error = arb(0)
     """The rounding error of the running totals, in this round."""
 
@@ -58,8 +59,14 @@ class Rounding(Balls):
         behind = super().above_least(vector)
         if type(behind) is BallVector:
             may_lead = [k for k, gap in enumerate(behind) if type(gap) is arb and not gap > 0]
-            if len(may_lead) == 1:
-                behind[may_lead[0]] = arb(0)
+            # While all are level, a gap of one rounding error may still decide a branch.
+            self._has_spread = self._has_spread or len(may_lead) < len(behind)
+            if self._has_spread and (shadow := _shadow(vector)) is not None:
+                least = min(shadow.ints)
+                may_lead = [k for k in may_lead if shadow.ints[k] == least]
+            if len(may_lead) == 1 or (self._has_spread and _shadow(vector) is not None):
+                for k in may_lead:
+                    behind[k] = arb(0)
         return behind
 
     def add(self, u: Vector, v: Vector) -> Vector:

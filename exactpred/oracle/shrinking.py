@@ -10,12 +10,12 @@ from exactpred.oracle.trial import Row, Trial
 
 _ROUNDS_PER_SETUP = 6
 _EFFORT = 700
-"""In rounds played, besides a few passes over the game itself."""
+"""In rounds played, besides a pass or so over the game itself."""
 
 
 def shrunk(trial: Trial, failing: Callable[[Trial], Trial | None], *, rate_is_free: bool) -> Trial:
     """`failing(game)` gives the game cut off after its failure, or None if it doesn't fail so."""
-    effort = _EFFORT + 3 * len(trial.rows)
+    effort = _EFFORT + 3 * len(trial.rows) // 2
     steps: list[Callable[[Trial], Iterator[Trial]]] = [_fewer_experts, _fewer_rounds, _plainer]
     if rate_is_free:
         steps.insert(0, _twice_as_fast)
@@ -40,7 +40,7 @@ def _twice_as_fast(trial: Trial) -> Iterator[Trial]:
     """A long game with every other round left out, at twice the rate."""
     eta = trial.parameters.get("eta")
     if len(trial.rows) > 16 and isinstance(eta, float):
-        rows = [*trial.rows[:-1:2], *trial.rows[-1:] * 2]
+        rows = [*trial.rows[:-1:2], trial.rows[-1], trial.rows[-1]]
         yield replace(trial, rows=rows, parameters={**trial.parameters, "eta": 2 * eta})
 
 

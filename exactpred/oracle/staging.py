@@ -51,7 +51,7 @@ class Stage:
         inside = self._between(self.lo, self.hi, random.random())
         wishes = [inside, *ends] if self.mixed else [*ends, inside]
         outcome = next((y for y in wishes if loss.outcome_problem(Fraction(y)) is None), inside)
-        far, near = sorted(ends, key=lambda end: -abs(end - outcome))
+        far, near = sorted(ends, key=lambda end: abs(float(end - outcome)), reverse=True)
         sides = [near if self.mixed and random.random() < 0.3 else far for _ in levels]
         if len(set(levels)) < len(levels):  # equal levels stand for equal experts
             sides = [far] * len(levels)

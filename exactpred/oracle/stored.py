@@ -64,7 +64,7 @@ class Heading(Struct, kw_only=True):
             if given is None and spec is not None and spec.startswith(_OWN):
                 raise InputError(
                     f"it is about your own {shown(spec.removeprefix(_OWN), 80)}, and a stored file never "
-                    f"loads code; name its file with {option} FILE.py:NAME"
+                    f"loads code; write vectors afresh, or give `check --replay` its {option} FILE.py:NAME"
                 )
         return Subject.of(
             learner or learner_of(self.learner), loss or (self.loss and loss_of(self.loss)) or None

@@ -65,6 +65,10 @@ class Subject:
             free -= {"eta"}
         if loss is None and made.feedback == "outcomes":
             loss = Log()
+        if loss is None and (made.chooses_action or made.uses_gradient):
+            raise InputError(
+                f"{shown(made)} needs forecasts; name the loss that scores them, as in --loss log"
+            )
         if loss is not None and made.feedback == "arm":
             raise InputError(f"{shown(made)} is told one loss a round, and no forecasts; leave the loss out")
         return cls(
@@ -86,7 +90,7 @@ class Subject:
         first: InputError | None = None
         for stand_ins in self._stand_ins(changes):
             try:
-                arms = [] if learner.feedback == "arm" else None
+                arms: list[int] | None = [] if learner.feedback == "arm" else None
                 return rules_of(changed(learner, **stand_ins), game, arms)
             except InputError as error:
                 first = first or error

@@ -18,7 +18,7 @@ from exactpred.losses.matrix import Matrix
 from exactpred.oracle import sequences as shapes
 from exactpred.oracle.cases import Case, Recipe, probed, shortened, trial_of
 from exactpred.oracle.formats import Format
-from exactpred.oracle.subject import Subject
+from exactpred.oracle.subject import Subject, power_law
 from exactpred.oracle.trial import Row, Trial
 
 _SHORT = 40
@@ -50,7 +50,7 @@ _FOR_ALL = [
     Recipe("shape/no-losses", "division by a total of 0", shapes.nobody_loses, rounds=6),
     Recipe("shape/many-experts", "fixed buffers, and the tail of a vectorised loop", experts=301, rounds=3),
     Recipe("rate/default", "the tuned rate", rounds=16, rate=None),
-    Recipe("rate/high", "a rate that is slightly off; exp in low precision", shapes.runaway, 2, 2, rate=70),
+    Recipe("rate/high", "a rate that is slightly off; exp in low precision", shapes.runaway, 2, 3, rate=70),
     Recipe(
         "rate/extreme", "exp without a shift; falling back to uniform", shapes.all_lose, rounds=3, rate=900
     ),
@@ -62,7 +62,7 @@ _FOR_ALL = [
         "worst/leader-loses", "the regret bound, where the leader always loses", shapes.leader_loses, 2, 40
     ),
     Recipe("worst/runaway", "the regret bound, on the adversary's plan", shapes.adversary, 4, 36, rate=None),
-    Recipe("comeback/short", _UNDERFLOW, shapes.comeback, 2, "to underflow", rate=900),
+    Recipe("comeback/short", _UNDERFLOW, shapes.comeback, 2, 1, rate=900),
     Recipe("comeback/long", _UNDERFLOW, shapes.comeback, 2, "to underflow", rate=8),
     Recipe("long/noise", "errors that build up; fixed buffers", shapes.one_good_expert, 2, 300, rate=0.25),
 ]
@@ -103,6 +103,9 @@ _BANDIT_RUNAWAY = Recipe("long/runaway", "weights that are never renormalised", 
 def suite(subject: Subject) -> list[Case]:
     """The cases that concern this learner, short ones first. An InputError says that it can't be tested."""
     rules = probed(_FOR_ALL[0], subject)
+    for value in rules.parameters.values():
+        if isinstance(value, Schedule):
+            power_law(value, rules.shape)
     recipes = [*_recipes(subject, rules), *_parameter_recipes(subject, rules)]
     recipes += [variant for recipe in recipes for variant in _variants(recipe, subject, rules)]
     recipes.sort(key=lambda recipe: not _is_short(recipe))
@@ -114,7 +117,7 @@ def case_of(recipe: Recipe, subject: Subject) -> Case:
 
 
 def _is_short(recipe: Recipe) -> bool:
-    return recipe.id == "comeback/short" or (isinstance(recipe.rounds, int) and recipe.rounds <= _SHORT)
+    return isinstance(recipe.rounds, int) and recipe.rounds <= _SHORT
 
 
 def _recipes(subject: Subject, rules: Rules) -> Iterator[Recipe]:

@@ -14,11 +14,9 @@ from exactpred.arithmetic.rationals import as_fraction
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, shown
 from exactpred.game.replay import Progress
-from exactpred.learners.base import Learner
-from exactpred.losses.base import Loss
 from exactpred.oracle.cases import Case
-from exactpred.oracle.examining import playable
 from exactpred.oracle.exactly import exact_answers
+from exactpred.oracle.examining import playable
 from exactpred.oracle.formats import FORMATS, Format
 from exactpred.oracle.judge import SHARP_BITS, TOO_WIDE, expectations, width_of
 from exactpred.oracle.reference import Lead
@@ -150,10 +148,10 @@ def _expectations(truth: dict[str, list[_Truth]], digits: int) -> dict[str, Any]
     return parts
 
 
-def rechecked(data: bytes, learner: Learner | None = None, loss: Loss | None = None) -> Count:
+def rechecked(data: bytes) -> Count:
     """Computes every value again from the file's own inputs, and at a higher precision."""
     file, count = decoded(data, VectorFile), Count()
-    subject, count.skipped = file.subject(learner, loss), file.skipped
+    subject, count.skipped = file.subject(), file.skipped
     for case in file.cases:
         name = f"case {shown(case.id, 80)}"
         stored = [_stored(each) for each in case.rounds]

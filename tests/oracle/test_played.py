@@ -1,0 +1,84 @@
+from pathlib import Path
+
+import pytest
+
+LOSSES = "a,b\n1,0\n0,1\n1,0\n"
+FORECASTS = "a,b,y\n0,1,1\n0,1,0\n"
+ON_FORECASTS = ("--outcome", "y", "--loss", "squared(0,1)")
+
+
+@pytest.fixture
+def verify(cli):
+    def run(table, log, *options):
+        Path("table.csv").write_text(table)
+        Path("log.csv").write_text(log)
+        return cli("verify", "table.csv", "--played", "log.csv", *options)
+
+    return run
+
+
+def test_weights_are_matched_by_name_scored_and_held_to_a_bound(verify):
+    log = "day,b,a\n1,0.5,0.5\n2,0.75,0.25\n3,1,0\n"
+    [run] = verify(LOSSES, log, "--bound", "1/4", "--json").json["runs"]
+    assert (run["learner"], run["loss"]["exact"], run["regret"]["exact"]) == ("played", "5/4", "1/4")
+    assert (run["checks"][0]["verdict"], run["final_weights"]) == ("tight", [])
+    assert verify(LOSSES, log, "--bound", "0.2").code == 1
+
+
+def test_the_log_is_compared_with_each_learner(verify):
+    log = f"a,b\n0.5,0.5\n{1 / 3!r},{2 / 3!r}\n0.5,0.5\n"
+    options = "--learner", "hedge(beta=1/2)", "--learner", "ftl"
+    hedge, ftl = verify(LOSSES, log, *options, "--json").json["played_against"]
+    assert (hedge["agreement"], hedge["first_round"]) == ("passed", None)
+    assert (ftl["agreement"], ftl["first_round"]) == ("failed", 2)
+    assert float(ftl["largest_difference"]["lower"]) == pytest.approx(1 / 3)
+    assert float(ftl["extra_loss"]["lower"]) == pytest.approx(-1 / 3)
+    assert "no, from round 2" in verify(LOSSES, log, *options).out
+
+
+def test_predictions_are_scored(verify):
+    answer = verify(FORECASTS, "prediction\n0.5\n2\n", *ON_FORECASTS, "--learner", "hedge", "--json")
+    assert answer.json["runs"][0]["loss"]["exact"] == "17/4"
+    assert answer.json["played_against"][0]["first_round"] == 2
+    shown = verify(
+        FORECASTS, "prediction\n0.5\n2\n", *ON_FORECASTS, "--trace", "--output", "t.csv", "--plot", "p.svg"
+    )
+    assert (shown.code, "weight" in Path("t.csv").read_text()) == (0, False)
+
+
+def test_probabilities_are_scored(verify):
+    options = "--outcome", "y", "--loss", "brier", "--json"
+    assert verify(FORECASTS, "prediction\n1\n0.5\n", *options).json["runs"][0]["loss"]["exact"] == "1/2"
+    table, log = "a:x,a:z,a:w,y\n1,0,0,z\n", "prediction:w,prediction:x,prediction:z\n0,0.5,0.5\n"
+    assert verify(table, log, *options).json["runs"][0]["loss"]["exact"] == "1/2"
+
+
+def test_sleepers_and_time(verify):
+    table, log = "t,a,b\n2,,1\n1,1,0\n", "t,a,b\n2,,1\n1,0.25,0.75\n"
+    answer = verify(table, log, "--missing", "asleep", "--time", "t", "--json")
+    assert answer.json["runs"][0]["loss"]["exact"] == "5/4"
+    assert "asleep in this round" in verify(table, log.replace(",,1", ",0.5,0.5"), "--missing", "asleep").err
+
+
+@pytest.mark.parametrize(
+    ("log", "words"),
+    [
+        ("a,b\n1,0\n", "1 row for 3 rounds"),
+        ("a,c\n1,0\n1,0\n1,0\n", "it needs a, b"),
+        ("prediction\n1\n1\n1\n", "it needs a, b"),
+        ("a,b\n1,0\n1,1\n1,0\n", "line 3: the row adds up to 2"),
+        ("a,b\n1,0\n2,-1\n1,0\n", "line 3: the least value is -1"),
+        ("a,b\n1,0\n1,\n1,0\n", '"b" is missing'),
+    ],
+)
+def test_a_bad_log_is_refused(verify, log, words):
+    answer = verify(LOSSES, log)
+    assert (answer.code, words in answer.err) == (2, True), answer.err
+
+
+def test_rounded_rows_are_rescaled_with_a_note(verify):
+    assert "1 of the played rows" in verify(LOSSES, "a,b\n1,0\n0.33,0.66\n1,0\n").out
+    assert (
+        verify(LOSSES, "a,b\n1,1\n1,1\n1,1\n", "--normalise", "--json").json["runs"][0]["loss"]["exact"]
+        == "3/2"
+    )
