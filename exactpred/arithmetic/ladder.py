@@ -30,11 +30,6 @@ def bits_for(digits: int, steps: int = 1) -> int:
     return 64 * ceil((3.33 * digits + 2 * log2(steps + 1) + 30) / 64)
 
 
-def lean_bits(steps: int) -> int:
-    """128 bits are a fifth faster than more, and leave most totals of a long pass their 30 digits."""
-    return 128 if 1000 < steps <= 1 << 17 else bits_for(DIGITS, steps)
-
-
 class Rung:
     """One arithmetic, and the computation's result in it, which is worked out when first needed."""
 

@@ -10,7 +10,7 @@ from flint import arb
 from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.exact import Exact
 from exactpred.arithmetic.infinite import Infinite
-from exactpred.arithmetic.ladder import DIGITS, Ladder, TooWide, bits_for, lean_bits
+from exactpred.arithmetic.ladder import DIGITS, Ladder, TooWide, bits_for
 from exactpred.arithmetic.protocol import Arithmetic, Number
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided
@@ -57,6 +57,14 @@ class Finding:
             self.floor = lower if verdict is Verdict.HOLDS and lower > 0 else 0
 
 
+def _first_bits(rules: Rules, rounds: int, digits: int) -> int:
+    """128 bits are a fifth faster than more, and enough where the weights follow from the totals."""
+    is_steady = rules.telescopes or rules.learner.depends_on_gaps
+    if is_steady and digits < DIGITS and 1000 < rounds <= 1 << 17:
+        return 128
+    return bits_for(max(digits, DIGITS), rounds)
+
+
 class Replay:
     """Nothing is played until a value or a verdict is asked for. Memory grows with n only under `trace`."""
 
@@ -86,9 +94,7 @@ class Replay:
         self._progress = progress
         self.ladder = Ladder(
             self.play_in,
-            bits=lean_bits(game.rounds)
-            if digits is None or digits < DIGITS
-            else bits_for(digits, game.rounds),
+            bits=_first_bits(rules, game.rounds, digits or 0),
             cells=max(1, game.rounds * len(game.experts)),
             restate=lambda ar, ledger: ledger.restated(ar, unanimous=game.is_unanimous),
         )
