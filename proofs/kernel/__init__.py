@@ -17,7 +17,7 @@ reals about which no axiom says anything.
 
 Each theorem records the rule and the premises that made it, so that Coq can replay it and take the
 place of this package. The guards stop mistakes and ordinary misuse. No Python program can stop code
-that edits its private names or goes round `__setattr__`.
+that rebinds its names or breaks into its objects; the replay in Coq is the check against that.
 """
 
 from proofs.kernel.axioms import AXIOMS

@@ -154,7 +154,17 @@ Operand: TypeAlias = Term | int | Fraction
 _TERMS: dict[object, Term] = {}
 
 
+def _is_plain(value: Any) -> bool:
+    """Whether it is built of exactly these types. A subclass could change what it is equal to."""
+    kind = type(value)
+    if kind is tuple or kind is Symbol:
+        return all(map(_is_plain, value))
+    return value is None or kind is str or kind is int or kind is Fraction
+
+
 def _signature(op: str, label: Any) -> tuple[tuple[str, ...], str]:
+    if not _is_plain((op, label)):
+        raise Refused(f"there is no term {op!r} with the label {label!r}; give plain text and numbers")
     if op in _SIGNATURES and label is None:
         return _SIGNATURES[op]
     if op == "number" and type(label) is Fraction:
@@ -296,6 +306,8 @@ Value: TypeAlias = tuple[Sequence[Term], Term]  # a function's parameters, and i
 def substitute(term: Term, values: Mapping[Symbol, Value]) -> Term:
     """The term with these symbols replaced, all at once. A plain variable has no parameters."""
     for symbol, (parameters, body) in values.items():
+        if type(symbol) is not Symbol or not _is_plain(symbol):
+            raise Refused(f"only a symbol can be replaced, not {symbol!r}")
         closed(body, symbol.sort)
         names = [symbol_of(parameter) for parameter in parameters]
         if tuple(name.sort for name in names) != symbol.takes or len(set(names)) != len(names):

@@ -121,8 +121,9 @@ def deterministic_root_n(p: Proof) -> None:
     majority = p.have(
         "one outcome occurs twice", (ones <= 1) | (ones >= 2), *(p.at(bits, t) for t in range(3))
     )
+    large = p.have("so one regret is at least 2", (to_zero >= 2) | (to_one >= 2), counts, majority)
     root = p.use(square_monotone, x=sqrt(3), y=Fraction(7, 4))
-    p.conclude((to_zero > sqrt(3)) | (to_one > sqrt(3)), counts, majority, root)
+    p.conclude((to_zero > sqrt(3)) | (to_one > sqrt(3)), large, root)
 
 
 CLAIMS = {

@@ -25,6 +25,7 @@ from proofs.kernel import (
     monotone,
     specialise,
 )
+from proofs.kernel.derivatives import derivative
 from proofs.kernel.terms import (
     FALSE,
     NAT,
@@ -46,7 +47,7 @@ from proofs.kernel.terms import (
 x, y, z = (Symbol(name)() for name in "xyz")
 j, k, n = (Symbol(name, NAT)() for name in "jkn")
 f, g = Symbol("f", REAL, (NAT,)), Symbol("g", REAL, (NAT, NAT))
-P = Symbol("P", PROP, (NAT,))
+P, RELATED = Symbol("P", PROP, (NAT,)), Symbol("related", PROP, (REAL, REAL))
 NOUGHT, ONE = of_sort(0, REAL), of_sort(1, REAL)
 SOURCES = sorted(Path(kernel.__file__).parent.glob("*.py"))
 
@@ -69,6 +70,17 @@ class TestBinders:
     def test_a_functions_own_binder_does_not_capture_its_argument(self):
         nested = substitute(total(k, n, f(k)), {f: ((j,), total(k, j, g(j, k)))})
         assert nested is total(j, n, total(k, j, g(j, k)))
+
+    def test_what_is_put_under_a_binder_keeps_its_own_bound_variables(self):
+        inner = total(j, n, f(j))
+        assert substitute(total(k, n, x * f(k)), {x.label: ((), inner)}) is total(k, n, inner * f(k))
+        h, mixed = Symbol("h", REAL, (REAL,)), total(j, n, g(j, k))
+        nested = substitute(total(k, n, h(mixed)), {h: ((x,), total(j, n, x * f(j)))})
+        assert nested is total(k, n, total(j, n, mixed * f(j)))
+
+    def test_a_bound_variable_counts_the_binders_between(self):
+        inner, outer = (Term("bound", (), (index, NAT)) for index in (0, 1))
+        assert total(k, n, total(j, n, g(j, k))) is Term("sum", (n, Term("sum", (n, g(inner, outer)))))
 
     def test_the_limit_of_a_sum_lies_outside_its_binder(self):
         assert substitute(total(k, k, f(k)), {k.label: ((), n)}) is total(k, n, f(k))
@@ -177,10 +189,21 @@ def test_an_axiom_keeps_its_guard(name, point):
         (x + 1 <= y, [(ONE, x < y)]),
         (FALSE, [(ONE, x <= y), (ONE, y <= x)]),
         (FALSE, []),
+        (x < x, []),
+        (x + 1 < y, [(ONE, x < y)]),
+        (x + 1 <= x + Fraction(1, 2), []),
+        (x <= y, [(ONE, RELATED(x, y))]),
+        (RELATED(x, y), [(ONE, x <= y)]),
+        (x <= x - Fraction(1, 9), []),
+        (x == x + 1, []),
+        (x <= y, [(ONE, (x <= y) | (x <= y))]),
+        (x < y, [(NOUGHT, ~(x <= y))]),
+        (x, []),
+        (FALSE, [(k, x == x)]),
         (x <= y, [(ONE, ~(x <= y))]),
         ((x <= y) | (x <= y), [(ONE, x <= y)]),
     ],
-    ids=range(12),
+    ids=range(23),
 )
 def test_a_wrong_certificate_is_refused(goal, certificate):
     with pytest.raises(Refused):
@@ -190,9 +213,82 @@ def test_a_wrong_certificate_is_refused(goal, certificate):
 def test_a_right_certificate_is_accepted():
     assert linear(x * z == y * z, [(z, assume(x == y))]).conclusion is (x * z == y * z)
     assert linear(FALSE, [(ONE, assume(x < y)), (ONE, assume(y <= x))]).conclusion is FALSE
+    half = of_sort(Fraction(1, 2), REAL)
+    assert linear(x / 2 <= y / 2, [(half, assume(x <= y))]).assumptions == {x <= y}
+    for identity in (x < x + half, (x + y) * (x - y) == x**2 - y**2, (k + 2) * x == k * x + 2 * x, ZERO == 0):
+        assert linear(identity, []).conclusion is identity
+
+
+def test_a_step_records_how_it_was_made():
+    fact = assume(x == y)
+    step = linear(x * z == y * z, [(z, fact)])
+    assert (step.rule, step.premises, step.details) == ("linear", (fact,), (z,))
+
+
+def test_the_inside_of_a_binder_enters_no_rule():
+    inside = forall(y, y > 0).args[0].args[1]
+    for misuse in (
+        lambda: linear(x <= x, [(inside, linear(x == x, []))]),
+        lambda: linear(inside <= inside, []),
+        lambda: monotone(x, inside, NOUGHT, ONE),
+        lambda: monotone(x, x, inside, ONE),
+        lambda: monotone(x, x, NOUGHT, inside),
+        lambda: substitute(inside, {}),
+        lambda: body_at(forall(x, forall(y, x < y)).args[0], x),
+    ):
+        with pytest.raises(Refused, match="whole term"):
+            misuse()
+
+
+def test_operators_build_what_they_say():
+    def of(op, *args):
+        return Term(op, args)
+
+    p, q, mixed = x < y, y < z, Symbol("mixed", REAL, (NAT, REAL))
+    two, half = (Term("number", (), Fraction(text)) for text in ("2", "1/2"))
+    for written, meant in (
+        (2 + x, of("+", two, x)),
+        (x + 2, of("+", x, two)),
+        (x - y, of("+", x, of("neg", y))),
+        (2 - x, of("+", two, of("neg", x))),
+        (2 * x, of("*", two, x)),
+        (x / 2, of("*", x, half)),
+        (x / y, of("*", x, of("inv", y))),
+        (x / 0, of("*", x, of("inv", NOUGHT))),
+        (x / Fraction(2), of("*", x, of("inv", two))),
+        (2 / x, of("*", two, of("inv", x))),
+        (x**1, x),
+        (x**3, of("*", of("*", x, x), x)),
+        (k + 0, k),
+        (k + 2, of("succ", of("succ", k))),
+        (k + -1, of("+", of("real", k), Term("number", (), Fraction(-1)))),
+        (k + Fraction(2), of("+", of("real", k), two)),
+        (of_sort(1, NAT), of("succ", ZERO)),
+        (mixed(k, x), Term("symbol", (k, x), mixed)),
+        (x > y, of("<", y, x)),
+        (x >= y, of("<=", y, x)),
+        (x != y, of("implies", of("=", x, y), FALSE)),
+        (implies(p, q, p), of("implies", p, of("implies", q, p))),
+    ):
+        assert written is meant
 
 
 class TestMonotone:
+    def test_what_it_states(self):
+        rising = forall(x, implies(y <= x, x <= z, (x > 0) & (ONE / x >= 0)))
+        assert monotone(x, log(x), y, z).conclusion is implies(y <= z, rising, log(y) <= log(z))
+
+    def test_it_is_about_a_real_variable(self):
+        for variable, function, end in ((k, k * k, ONE), (x, k, ONE), (x, x, k), (x + y, x, ONE)):
+            for ends in ((NOUGHT, end), (end, ONE)):
+                with pytest.raises(Refused):
+                    monotone(variable, function, *ends)
+
+    @pytest.mark.parametrize("outer", [exp, log, sqrt, lambda u: 1 / u, lambda u: -u, lambda u: u * x + u])
+    def test_a_singularity_is_not_lost_inside_a_term(self, outer):
+        for inner in (log(x) + y, y * log(x)):
+            assert any(condition is (x > 0) for condition in derivative(outer(inner), x)[1])
+
     @pytest.mark.parametrize(
         ("function", "condition"), [(-1 / x, x != 0), (log(x), x > 0), (sqrt(x), x > 0)], ids=range(3)
     )
@@ -208,6 +304,8 @@ class TestMonotone:
     def test_the_interval_may_not_move_with_the_variable(self):
         with pytest.raises(Refused, match="must not mention x"):
             monotone(x, x * x, x + 1, y)
+        with pytest.raises(Refused, match="must not mention x"):
+            monotone(x, x * x, y, x + 1)
 
 
 class TestForgery:
@@ -228,8 +326,16 @@ class TestForgery:
                 misuse()
 
     def test_an_imitation_is_not_a_premise(self):
+        real_one = axiom("exp_add")
+
         class Lookalike:
             assumptions, conclusion = frozenset(), FALSE
+
+            def __eq__(self, other):
+                return True
+
+            def __hash__(self):
+                return hash(real_one)
 
         class Child(Theorem):
             pass
@@ -248,6 +354,48 @@ class TestForgery:
             ):
                 with pytest.raises(Refused, match="not a theorem"):
                     rule(forged)
+
+    def test_an_operator_cannot_change_its_mind(self):
+        """Else `7 <= 7` could be derived, and then read as `7 < 7`."""
+
+        class Fickle(str):
+            reads = "<="
+
+            def __eq__(self, other):
+                return other == self.reads
+
+            def __hash__(self):
+                return hash(self.reads)
+
+        seven = of_sort(7, REAL)
+        for misuse in (
+            lambda: linear(Term(Fickle(), (seven, seven)), []),
+            lambda: Symbol("fickle", type("Sort", (str,), {})(REAL))(),
+            lambda: Symbol("fickle", REAL, type("Sorts", (tuple,), {})())(),
+        ):
+            with pytest.raises(Refused, match="there is no term"):
+                misuse()
+
+    def test_a_symbol_cannot_be_replaced_in_only_some_places(self):
+        """Else `x + 0 <= x` would give `1 + 0 <= x`."""
+
+        class Fickle(Symbol):
+            answers = iter([True] * 5 + [False] * 9)
+            __hash__ = Symbol.__hash__
+
+            def __eq__(self, other):
+                return next(self.answers)
+
+        for key in (Fickle("x"), Symbol(type("Name", (str,), {})("x")), ("x", REAL, ())):
+            with pytest.raises(Refused, match="only a symbol"):
+                instantiate(linear(x + 0 <= x, []), {key: ((), ONE)})
+
+    def test_equal_constants_of_other_types_are_not_confused(self):
+        assert Term("number", (), Fraction(1)) is ONE
+        assert of_sort(-1, REAL) is not of_sort(-2, REAL)  # which Python hashes alike
+        for label in (1, True, 1.0):
+            with pytest.raises(Refused):
+                Term("number", (), label)
 
     def test_no_axiom_can_be_added(self):
         with pytest.raises(TypeError):
@@ -272,8 +420,46 @@ class TestForgery:
         lambda: 1 if x > 0 else 0,
         lambda: 1 if x == 0 else 0,
         lambda: min(x, y),
+        lambda: x**0,
+        lambda: x**True,
+        lambda: f(True),
+        lambda: f(Fraction(1)),
+        lambda: f(k, k),
+        lambda: of_sort(1, PROP),
+        lambda: of_sort(Fraction(1), NAT),
+        lambda: of_sort(-1, NAT),
+        lambda: body_at(total(k, n, f(k)), x),
+        lambda: Term("neg", [x]),
+        lambda: Term("neg", (1,)),
+        lambda: Term("neg", (k,)),
+        lambda: Term("neg", (x,), 1),
+        lambda: Term("abs", (x,)),
+        lambda: Term("exists", (x > 0,), REAL),
+        lambda: Term("forall", (x > 0,), PROP),
+        lambda: Term("constant", (), Fraction(1)),
+        lambda: Term("variable", (), (0, REAL)),
+        lambda: Term("variable", (), x.label),
+        lambda: Term("symbol", (), ("w", REAL, ())),
+        lambda: Term("bound", (), 0),
+        lambda: Term("bound", (), (0, REAL, 0)),
+        lambda: Term("bound", (), (-1, REAL)),
+        lambda: Term("bound", (), (Fraction(99), REAL)),
+        lambda: Term("bound", (), (0, PROP)),
+        lambda: Term("sum", (n, Term("bound", (), (0, REAL)))),
+        lambda: type("Child", (Term,), {})("false"),
+        lambda: Symbol(1)(),
+        lambda: Symbol("é")(),
+        lambda: Symbol("w", "complex")(),
+        lambda: Symbol("w", REAL, (PROP,))(x > 0),
+        lambda: forall(f(k), x > 0),
+        lambda: forall(ONE, x > 0),
+        lambda: forall(1, x > 0),
+        lambda: body_at(x + y, x),
+        lambda: specialise(assume(~FALSE), k),
+        lambda: specialise(axiom("exp_add"), k),
+        lambda: modus_ponens(assume((x > 0) | FALSE), assume(x > 0)),
     ],
-    ids=range(13),
+    ids=range(51),
 )
 def test_an_ill_formed_term_or_a_branch_on_a_term_is_refused(misuse):
     with pytest.raises(Refused):

@@ -118,7 +118,7 @@ def test_each_axiom_is_true(name):
 
 
 @pytest.mark.parametrize(
-    "term", [x * x * y - x, exp(x * x) / (1 + x), log(2 + x * y), sqrt(1 + exp(-x)) * x], ids=range(4)
+    "term", [x * x * y - x, exp(x * x) / (1 + 3 * x), log(2 + x * y), sqrt(1 + exp(-x)) * x], ids=range(4)
 )
 def test_derivatives_agree_with_differences(term):
     slope, conditions = derivative(term, x)
