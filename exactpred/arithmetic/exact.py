@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from fractions import Fraction
-from itertools import count
 from operator import mul
 from typing import Any, Self
 
@@ -82,7 +81,7 @@ class Exact(Arithmetic):
     def __init__(self, budget: int = 20_000_000) -> None:
         self.budget = budget
         self.algebra = Algebra(budget)
-        self._unknowns = count()
+        self._unknowns = 0
         self._balls = Balls()  # its lock guards FLINT's precision while this arithmetic is at work
         self._depth = 0
 
@@ -116,7 +115,8 @@ class Exact(Arithmetic):
         if ball is not None and ball.is_exact() and ball.is_finite() and abs(ball.man_exp()[1]) < 1 << 16:
             return self.number(ball.fmpq())  # type: ignore[no-any-return]
         positive = ball is None or ball > 0
-        atom = self.algebra.atom(Kind.UNKNOWN, ball, next(self._unknowns), positive=positive)
+        self._unknowns += 1
+        atom = self.algebra.atom(Kind.UNKNOWN, ball, self._unknowns, positive=positive)
         return Form({((atom, 1),): fmpq(1)}, self)
 
     def pi(self) -> Number:
@@ -161,7 +161,7 @@ class Exact(Arithmetic):
         with suppress(Undecided):
             while ball.rel_accuracy_bits() < accuracy and (bits := 2 * bits) <= limits.PRECISION_BITS:
                 wider, ball = ball, self._ball(quotient, bits)
-                if bits > 1024 and not 2 * ball.rad() < wider.rad():
+                if self._unknowns and bits > 1024 and not 2 * ball.rad() < wider.rad():
                     break  # the width is an unknown's, not rounding
         return ball
 

@@ -71,8 +71,12 @@ class Real:
         for rung in rungs:
             try:
                 yield self._ask(rung, question)
-            except Indeterminate:
-                raise
+            except Indeterminate as failure:
+                if rung.failure is None:
+                    raise
+                # What has no value is a step of the computation, which says nothing of this number.
+                if isinstance(rung.ar, Balls):
+                    raise Undecided(*failure.args) from None
             except Undecided as failure:
                 if isinstance(rung.ar, Balls):
                     reason = failure
@@ -206,6 +210,9 @@ class Real:
     def __format__(self, spec: str) -> str:
         return format(float(self), spec) if spec else repr(self)
 
+    def __bool__(self) -> bool:
+        return self.sign() != 0
+
     def __float__(self) -> float:
         ball = self.ball(18)
         return float(ball) if ball.rad().is_finite() else math.nan
@@ -234,7 +241,9 @@ class Real:
         if self.exact is not None:
             return ar.number(self.exact)
         ball = self.ball(min(ar.bits // 4, limits.OUTPUT_DIGITS) if isinstance(ar, Balls) else DIGITS)
-        if ball.is_exact() and not ball.is_finite() and not ball.is_nan():
+        if ball.is_nan():  # it may be infinite, which no ball or unknown stands for
+            raise Undecided("the other value has no enclosure")
+        if ball.is_exact() and not ball.is_finite():
             return ar.infinity if ball > 0 else -ar.infinity
         return ar.unknown(ball) if isinstance(ar, Exact) else ball
 

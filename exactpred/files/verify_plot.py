@@ -69,7 +69,7 @@ def _regret_bounds(run: Run) -> list[Check]:
         if "regret" in check.statement.partition("<=")[0] and check.lhs.text(12) == run.regret.text(12)
     ]
     own = [check for check in drawn if check.name != "bound"]
-    own.sort(key=lambda check: ("Delta" in check.statement, float(check.rhs or 0)))
+    own.sort(key=lambda check: ("Delta" in check.statement, 0 if check.rhs is None else float(check.rhs)))
     return own[:1] + [check for check in drawn if check.name == "bound"]
 
 
