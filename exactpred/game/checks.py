@@ -1,6 +1,7 @@
 """Decides guarantees on a game. Every verdict here is the sign of a slack, or a failed hypothesis."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ from flint import arb
 from exactpred.arithmetic.exact import Exact
 from exactpred.arithmetic.infinite import Indeterminate
 from exactpred.arithmetic.real import Real
-from exactpred.errors import Undecided
+from exactpred.errors import InputError, Undecided
 from exactpred.game.ledger import Ledger
 from exactpred.game.replay import Replay
 from exactpred.game.rules import Rules
@@ -36,12 +37,7 @@ def screened(rules: Rules, guarantees: Sequence[Guarantee]) -> dict[Guarantee, C
 def _screened(ar: Exact, game: Setting, rules: Rules, guarantee: Guarantee) -> Check:
     check = Check(name=guarantee.name, statement=guarantee.statement, verdict=Verdict.NOT_APPLICABLE)
     try:
-        # The proofs are about the built-in formulas, on experts who are all awake.
-        covered = guarantee.proof_covers_gradient or not rules.shape.gradient
-        is_ours = rules.learner.is_built_in and (game.loss is None or game.loss.is_built_in)
-        if is_ours and not rules.shape.sleepers and covered:
-            proof = guarantee.proof(ar, game) if callable(guarantee.proof) else guarantee.proof
-            check = replace(check, proof=proof)
+        check = replace(check, proof=_proof(ar, game, rules, guarantee))
         if game.n == 0:
             return replace(check, reason="there are no rounds")
         if rules.shape.sleepers and not guarantee.with_sleepers:
@@ -50,6 +46,19 @@ def _screened(ar: Exact, game: Setting, rules: Rules, guarantee: Guarantee) -> C
         return replace(check, reason=next(filter(None, reasons), None))
     except Undecided as failure:
         return replace(check, verdict=Verdict.UNDECIDED, reason=f"a hypothesis is undecided: {failure}")
+
+
+def _proof(ar: Exact, game: Setting, rules: Rules, guarantee: Guarantee) -> str | None:
+    """The proofs are about the built-in formulas at positive rates, on experts who are all awake."""
+    covered = guarantee.proof_covers_gradient or not rules.shape.gradient
+    is_ours = rules.learner.is_built_in and (game.loss is None or game.loss.is_built_in)
+    if guarantee.proof is None or not is_ours or rules.shape.sleepers or not covered:
+        return None
+    eta = getattr(game, "eta", 1)
+    with suppress(InputError):  # a schedule that goes wrong is refused in the round where it first does
+        if all(map(ar.sign, (eta(1), eta(game.n or 1)) if callable(eta) else [eta])):
+            return guarantee.proof(ar, game) if callable(guarantee.proof) else guarantee.proof
+    return None
 
 
 def decided(replay: Replay, checks: dict[Guarantee, Check]) -> list[Check]:

@@ -28,7 +28,7 @@ ADAHEDGE_REGRET = Guarantee(
     lhs=regret,
     rhs=lambda ar, game, ledger: 2 * ledger.state[1],
     hypotheses=(convex_loss,),
-    proof="adahedge_regret",
+    proof=lambda ar, game: "adahedge_regret" if game.K > 1 else None,
 )
 ADAHEDGE_SPREAD = Guarantee(
     name="adahedge_spread",

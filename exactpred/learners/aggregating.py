@@ -35,7 +35,8 @@ MIXABLE_REGRET = Guarantee(
     lhs=regret,
     rhs=lambda ar, game, expert: prior_term(ar, expert.prior, game.eta),
     hypotheses=(_mixable,),
-    proof="mixable_regret",
+    # That theorem supposes that no round has a positive gap.
+    proof=lambda ar, game: game.loss.mixability_proof(ar, game.eta) and "mixable_regret",
 )
 
 
