@@ -1,10 +1,12 @@
 """What the adversary may play in a round: losses on a grid, or forecasts on a grid and an outcome."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
-from math import inf
+from math import inf, isfinite
+from sys import float_info
 from typing import Any
 
 from exactpred.adversary.search.plans import Move
@@ -61,9 +63,16 @@ class Alphabet:
         chances = [int(cell == action) for action in self.cells] if self.loss.randomised else [1 - cell, cell]
         return self.loss.value(ar, tuple(map(ar.number, chances)), int(outcome))
 
+    def _rough_loss(self, cell: Fraction, outcome: Fraction) -> float:
+        """Infinite only if the loss is, and not where floats overflow: sequences are left out for it."""
+        with suppress(OverflowError):
+            if isfinite(rough := float(self._loss(Floats(), cell, outcome))):
+                return rough
+        return inf if Real.of(self.loss_at(cell, outcome)).ball(1) == inf else float_info.max
+
     def _by_loss(self, outcome: int) -> list[tuple[float, Fraction]]:
         if outcome not in self._ranked:
-            losses = (float(self._loss(Floats(), cell, self.outcomes[outcome])) for cell in self.cells)
+            losses = (self._rough_loss(cell, self.outcomes[outcome]) for cell in self.cells)
             self._ranked[outcome] = sorted(zip(losses, self.cells))
         return self._ranked[outcome]
 
@@ -94,11 +103,18 @@ class Alphabet:
         if self.loss is None:
             return Covered(list(self.cells), experts, rounds)
         losses = {
-            float(loss): loss
+            _value_key(loss): loss
             for y in self.outcomes
             for loss in (self.loss_at(cell, y) for cell in self.cells)
         }
         return Covered([losses[key] for key in sorted(losses)], experts, rounds, self.cells, self.outcomes)
+
+
+def _value_key(loss: Fraction | Real) -> Fraction | float:
+    """Sorts the losses for a report, and lists once those that are reached in two ways."""
+    if isinstance(loss, Fraction):
+        return loss
+    return float(loss) if isfinite(float(loss)) else loss.lower
 
 
 @lru_cache(maxsize=4096)

@@ -16,7 +16,10 @@ class Floats(Arithmetic):
     """Python's floats. A vector is any sequence of them."""
 
     def number(self, value: Any) -> Number:
-        return value if type(value) is Infinite else float(value)
+        try:
+            return value if type(value) is Infinite else float(value)
+        except OverflowError:  # a product of floats would overflow in silence too
+            return math.inf if value > 0 else -math.inf
 
     def pi(self) -> Number:
         return math.pi

@@ -179,3 +179,23 @@ def test_a_false_guarantee_about_rounds_is_found():
 def test_bad_options(options):
     with pytest.raises(xp.InputError, match=next(iter(options))):
         xp.falsify("hedge", "n", **options)
+
+
+@pytest.mark.parametrize(
+    ("loss", "largest"),
+    [("expr(exp(400*abs(y-a))^2)", "exp(800)"), ("squared(0,1e200)", "1e400"), ("squared(0,1e400)", "1e800")],
+)
+def test_a_loss_that_overflows_floats_is_not_taken_for_infinite(loss, largest):
+    # Alternation costs this learner the largest loss four times, and each expert twice.
+    options = {"loss": loss, "experts": 2, "rounds": 4, "grid": 1, "method": "exhaustive"}
+    assert falsify("ftl(ties=first)", f"3/2*{largest}", **options).verdict == "violated"
+    worst = xp.worst_case("ftl(ties=first)", loss=loss, experts=2, rounds=3, seconds=10_000)
+    assert worst.quality == "optimal" and worst.regret > f"3/2*{largest}"
+
+
+def test_a_subclass_of_minimax_is_not_taken_to_depend_on_gaps():
+    class Mine(xp.Minimax):
+        pass
+
+    assert Match(Question.of(xp.Minimax(), None), 2, 4, 1).programme is not None
+    assert Match(Question.of(Mine(), None), 2, 4, 1).programme is None

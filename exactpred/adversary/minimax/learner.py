@@ -51,8 +51,6 @@ class Minimax(Learner):
 
     name = "minimax"
     guarantees = (MINIMAX_REGRET,)
-    depends_on_whole_gaps = True
-    """As `depends_on_gaps`, but only on losses of 0 and 1."""
 
     def parameters(self, shape: Shape) -> Mapping[str, Any]:
         if shape.rounds is None or shape.width is None:
@@ -99,4 +97,9 @@ class Minimax(Learner):
 
     @property
     def symmetric(self) -> bool:
+        return self.is_built_in
+
+    @property
+    def depends_on_whole_gaps(self) -> bool:
+        """As `depends_on_gaps`, but only on losses of 0 and 1."""
         return self.is_built_in
