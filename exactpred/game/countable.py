@@ -23,6 +23,7 @@ from exactpred.learners import parameters
 from exactpred.learners.guarantee import prior_term
 from exactpred.learners.setting import Shape
 from exactpred.losses.base import Action, Loss
+from exactpred.losses.curves.loss import CurveLoss
 from exactpred.losses.registry import loss_of
 
 _FIRST_BLOCK = 16
@@ -77,6 +78,10 @@ class CountableHedge:
             raise InputError(
                 f"{shown(self._loss)} sets no range for the unvisited experts' forecasts; "
                 "give a loss with one, such as squared(0,1)"
+            )
+        if isinstance(self._loss, CurveLoss) and self._loss.known_span is None:
+            raise InputError(
+                f"{shown(self._loss)} is not known to be at least 0; write it as a class with a `span`"
             )
         if self._loss.span[0] < 0:
             raise InputError(f"{shown(self._loss)} can be negative; add a constant, so that it is at least 0")

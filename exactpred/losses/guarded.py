@@ -38,7 +38,9 @@ class GuardedLoss(CurveLoss):
         vars(self).update(randomised=own.randomised and self._says("randomised"), _sealed=sealed_copy(own))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        known = {name: value for name, value in vars(self).items() if name in ("_constant", "convex", "span")}
+        known = {
+            name: value for name, value in vars(self).items() if name in ("_constant", "convex", "known_span")
+        }
         return GuardedLoss, (self.own,), known
 
     def __str__(self) -> str:
@@ -85,8 +87,8 @@ class GuardedLoss(CurveLoss):
         return _pair(self.own, "span", open_ended=True) if self._says("span") else None
 
     @cached_property
-    def span(self) -> tuple[Fraction, Fraction | None]:
-        return self._declared_span or (super().span if self._is_curve else (Fraction(0), None))
+    def known_span(self) -> tuple[Fraction, Fraction | None] | None:
+        return self._declared_span or (super().known_span if self._is_curve else None)
 
     @cached_property
     def domain(self) -> tuple[Fraction, Fraction] | None:

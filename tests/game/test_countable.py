@@ -72,6 +72,8 @@ def test_the_check_catches_a_loss_that_overstates_its_constant(monkeypatch):
         ({"prior": lambda k: -1}, "at least 0"),
         ({"prior": [1, 2]}, "not a function"),
         ({"loss": "squared"}, "no range"),
+        ({"loss": "expr((y-a)^2 - 1)"}, "can be negative"),
+        ({"loss": "expr(-1000*a*(1-a))"}, "not known to be at least 0"),
         ({"forecast": lambda k, past: k}, 'round 1, expert "2": 2 is not a probability'),
         ({"eta": 0}, "out of range"),
     ],

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class CurveLoss(Loss):
-    """`convex` and `span` here are proved of a loss on the two `outcomes`."""
+    """`convex` and `known_span` here are proved of a loss on the two `outcomes`."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_shape"}
@@ -39,19 +39,26 @@ class CurveLoss(Loss):
     def convex(self) -> bool:  # type: ignore[override]
         return self._shape.is_convex
 
-    @cached_property
+    @property
     def span(self) -> tuple[Fraction, Fraction | None]:
-        """From the ends of a monotone curve, rounded outward to 6 digits where they are irrational."""
+        return self.known_span or (Fraction(0), None)
+
+    @cached_property
+    def known_span(self) -> tuple[Fraction, Fraction | None] | None:
+        """From the ends of a monotone curve, rounded outward to 6 digits where they are irrational.
+
+        None where even the lower end is unknown. The 0 in `span` then bounds nothing.
+        """
         if self._shape.irregularity is not None:
-            return Fraction(0), None
+            return None
         curve = self._shape.curve
         try:
             least = min(curve.loss_at(a, which).lower for a, which in ((curve.lo, 0), (curve.hi, 1)))
             most = max(curve.loss_at(a, which).upper for a, which in ((curve.hi, 0), (curve.lo, 1)))
         except InputError:  # undefined at an end
-            return Fraction(0), None
+            return None
         if isinstance(least, float):
-            return Fraction(0), None
+            return None
         return _short(least, ROUND_FLOOR), None if isinstance(most, float) else _short(most, ROUND_CEILING)
 
     @property
