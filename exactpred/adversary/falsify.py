@@ -14,8 +14,9 @@ from exactpred.adversary.covering import Coverage, Decision
 from exactpred.adversary.hunting import hunt
 from exactpred.adversary.question import Question, Witness
 from exactpred.adversary.shrinking import Shrinker
-from exactpred.adversary.sizes import Span, check_cells, span, time_limit, whole_number
+from exactpred.adversary.sizes import Span, check_cells, span, time_limit
 from exactpred.adversary.workers import Workers
+from exactpred.arithmetic.rationals import whole_number
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, shown, unknown_name
 from exactpred.game.records import html_table

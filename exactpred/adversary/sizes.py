@@ -1,20 +1,13 @@
 """Checks of the sizes and budgets that a user asks for."""
 
-from numbers import Integral, Real
+from numbers import Real
 
 from exactpred import limits
+from exactpred.arithmetic.rationals import whole_number
 from exactpred.errors import InputError, shown
 
 Span = int | range | tuple[int, int] | list[int] | str
 """One size, or several: `range(2, 5)`, `(2, 4)` and `"2..4"` all mean 2, 3 and 4."""
-
-
-def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name}={shown(value)}: give a whole number of at least {least}")
-    if most is not None and int(value) > most:
-        raise InputError(f"{name}={shown(value)} is out of reach; the most that is feasible is {most:,}")
-    return int(value)
 
 
 def span(name: str, value: Span, least: int, most: int) -> range:

@@ -14,10 +14,11 @@ from exactpred.adversary.gaps.optimum import Optimum
 from exactpred.adversary.question import Match, Question, Witness
 from exactpred.adversary.search.plans import classic_plans, unroll
 from exactpred.adversary.search.scoring import Found
-from exactpred.adversary.sizes import check_cells, time_limit, whole_number
+from exactpred.adversary.sizes import check_cells, time_limit
 from exactpred.adversary.workers import Workers
 from exactpred.arithmetic.floats import Floats
 from exactpred.arithmetic.ladder import Ladder
+from exactpred.arithmetic.rationals import whole_number
 from exactpred.arithmetic.real import Real
 from exactpred.errors import Undecided
 from exactpred.game.engine import Engine

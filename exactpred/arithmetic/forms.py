@@ -20,6 +20,7 @@ from exactpred.arithmetic.atoms import (
     monomial_ball,
     plus,
 )
+from exactpred.arithmetic.rationals import fraction_of
 from exactpred.errors import Undecided
 
 _DEPTH = 40
@@ -142,7 +143,7 @@ class Algebra:
             else:
                 base = self.atom(Kind.EXP, monomial, monomial, positive=True, depth=_depth([monomial]))
             self.spend(2, 8 * coefficient.height_bits())
-            factors.append((base, Fraction(int(coefficient.p), int(coefficient.q))))
+            factors.append((base, fraction_of(coefficient)))
         return self.term(fmpq(1), factors)
 
     def _factors(self, positive: Terms) -> list[tuple[Atom, Power]]:

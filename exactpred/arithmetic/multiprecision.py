@@ -5,7 +5,7 @@ from typing import Any
 from exactpred import limits
 from exactpred.arithmetic.infinite import Infinite
 from exactpred.arithmetic.protocol import Arithmetic, Number
-from exactpred.errors import InputError, shown
+from exactpred.arithmetic.rationals import whole_number
 
 
 class Mpmath(Arithmetic):
@@ -14,12 +14,10 @@ class Mpmath(Arithmetic):
     def __init__(self, bits: int = 200) -> None:
         import mpmath
 
-        if not isinstance(bits, int) or not 2 <= bits <= limits.PRECISION_BITS:
-            raise InputError(f"bits={shown(bits)}: give a whole number from 2 to {limits.PRECISION_BITS:,}")
-        self.bits = bits
+        self.bits = whole_number("bits", bits, 2, limits.PRECISION_BITS)
         self._shared = mpmath.mp
         self._context = mpmath.mp.clone()
-        self._context.prec = bits
+        self._context.prec = self.bits
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Mpmath, (self.bits,)

@@ -9,7 +9,7 @@ from typing import Any
 from flint import fmpq
 
 from exactpred import limits
-from exactpred.arithmetic.rationals import parse_ratio
+from exactpred.arithmetic.rationals import fraction_of, parse_ratio
 from exactpred.errors import InputError, shown, unknown_name
 
 Node = tuple[Any, ...]
@@ -122,7 +122,7 @@ class _Parser:
 
     def _number(self, value: fmpq) -> Node:
         self._spend(value.height_bits())
-        return "number", Fraction(int(value.p), int(value.q))
+        return "number", fraction_of(value)
 
     def _folded(self, operation: str, *arguments: Node) -> Node:
         values = [fmpq(node[1].numerator, node[1].denominator) for node in arguments if node[0] == "number"]

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Rational
+from numbers import Integral, Rational
 from typing import Any
 
 from flint import fmpq, fmpz
@@ -96,6 +96,20 @@ def _not_finite(value: object) -> InputError:
 def as_fraction(value: Any) -> Fraction:
     """`as_ratio`, as a Fraction."""
     return value if type(value) is Fraction else Fraction(*as_ratio(value))
+
+
+def fraction_of(quotient: Any) -> Fraction:
+    """FLINT's rational as Python's."""
+    return Fraction(int(quotient.p), int(quotient.q))
+
+
+def whole_number(name: str, value: object, least: int, most: int | None = None) -> int:
+    """A size or a count that a user gave as the option `name`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name}={shown(value)}: give a whole number of at least {least}")
+    if most is not None and int(value) > most:
+        raise InputError(f"{name}={shown(value)} is out of reach; the most that is feasible is {most:,}")
+    return int(value)
 
 
 def fraction_text(value: Fraction | int) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from numbers import Integral
 from typing import Any
 
 from flint import arb
@@ -13,6 +12,7 @@ from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.ladder import DIGITS, bits_for
 from exactpred.arithmetic.protocol import Number, Vector
+from exactpred.arithmetic.rationals import whole_number
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided, shown
 from exactpred.game.making import make_game
@@ -85,8 +85,8 @@ class CountableHedge:
             )
         if self._loss.span[0] < 0:
             raise InputError(f"{shown(self._loss)} can be negative; add a constant, so that it is at least 0")
-        self._digits = _whole("digits", digits, 1, limits.OUTPUT_DIGITS)
-        self._most = _whole("most_experts", most_experts, _FIRST_BLOCK, limits.COUNTABLE_EXPERTS)
+        self._digits = whole_number("digits", digits, 1, limits.OUTPUT_DIGITS)
+        self._most = whole_number("most_experts", most_experts, _FIRST_BLOCK, limits.COUNTABLE_EXPERTS)
         self._rate = parameters.number(Shape(1), "eta", parameters.formula(Shape(1), "eta", eta, ()), above=0)
         self._ar = Balls(bits_for(self._digits, 10**6))
         self._past: list[Any] = []
@@ -274,12 +274,6 @@ class CountableHedge:
         return sum((self._loss.value(ar, self._action(t), self._outcome(t)) for t in range(rounds)), arb(0))
 
     def _expert_loss(self, expert: int) -> Number:
-        k = _whole("expert", expert, 1, limits.COUNTABLE_EXPERTS)
+        k = whole_number("expert", expert, 1, limits.COUNTABLE_EXPERTS)
         rows = (self._losses(self._forecasts(range(k, k + 1), t), t) for t in range(len(self._past)))
         return sum((self._ar.entry(row, 0) for row in rows), arb(0))
-
-
-def _whole(name: str, value: Any, least: int, most: int) -> int:
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{name}={shown(value)}: give a whole number from {least} to {most:,}")
-    return int(value)

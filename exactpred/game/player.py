@@ -7,8 +7,9 @@ from typing import Any
 from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.ladder import DIGITS, Ladder, bits_for
 from exactpred.arithmetic.protocol import Arithmetic
+from exactpred.arithmetic.rationals import whole_number
 from exactpred.arithmetic.real import Real
-from exactpred.errors import InputError, Undecided, shown
+from exactpred.errors import InputError, Undecided
 from exactpred.game.engine import Engine
 from exactpred.game.ledger import Ledger
 from exactpred.game.making import make_game, range_of
@@ -45,14 +46,14 @@ class Player:
         classes: int = 2,
         missing: str | None = None,
     ) -> None:
-        if not isinstance(experts, int) or experts < 1:
-            raise InputError(f"experts={shown(experts)}: give their number, at least 1")
+        experts = whole_number("experts", experts, 1)
+        rounds = None if rounds is None else whole_number("rounds", rounds, 0)
         scorer = None if loss is None else loss_of(loss)
         if loss_range is None and scorer is None:
             loss_range = (0, 1)
         lo, hi = scorer.span if loss_range is None and scorer is not None else range_of(loss_range)
         width: Fraction | None = None if hi is None else hi - lo
-        classes = classes if scorer is not None and scorer.over_classes else 0
+        classes = whole_number("classes", classes, 2) if scorer is not None and scorer.over_classes else 0
         shape = Shape(experts, rounds, lo, width, scorer, classes, sleepers=missing is not None)
         self._options: dict[str, Any] = {"loss": scorer, "loss_range": loss_range, "missing": missing}
         self._rules = Rules.of(learner_of(learner), shape)

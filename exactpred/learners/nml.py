@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from itertools import accumulate
-from numbers import Integral, Rational
+from numbers import Rational
 from operator import mul
 from typing import Any
 
@@ -15,7 +15,8 @@ from exactpred import limits
 from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.exact import Exact
 from exactpred.arithmetic.protocol import Arithmetic, Number
-from exactpred.errors import InputError, shown
+from exactpred.arithmetic.rationals import fraction_of, whole_number
+from exactpred.errors import InputError
 from exactpred.learners.counting import CountingLearner, Counts, log_of_whole, source_loss
 from exactpred.learners.guarantee import Guarantee, regret
 from exactpred.learners.round import Round
@@ -30,11 +31,9 @@ def shtarkov_sum(*, classes: int, rounds: int) -> Fraction:
     >>> shtarkov_sum(classes=2, rounds=4)
     Fraction(103, 32)
     """
-    sizes = [("classes", classes, 1, limits.SOURCE_CLASSES), ("rounds", rounds, 0, limits.SOURCE_ROUNDS)]
-    for name, size, least, most in sizes:
-        if not isinstance(size, Integral) or not least <= int(size) <= most:
-            raise InputError(f"{name}={shown(size)}: give a whole number from {least} to {most:,}")
-    value = fmpq(_scaled_sum(int(classes), int(rounds)), fmpz(int(rounds)) ** int(rounds))
+    classes = whole_number("classes", classes, 1, limits.SOURCE_CLASSES)
+    rounds = whole_number("rounds", rounds, 0, limits.SOURCE_ROUNDS)
+    value = fmpq(_scaled_sum(classes, rounds), fmpz(rounds) ** rounds)
     reduced: Any = _Reduced(int(value.p), int(value.q))
     return Fraction(reduced)
 
@@ -112,7 +111,7 @@ def _marginals(counts: Counts, n: int, bits: int | None) -> list[Any]:
 def _exact_prediction(counts: Counts, n: int) -> list[Fraction]:
     marginals = _marginals(counts, n, None)
     total = sum(marginals)
-    return [Fraction(int(p.p), int(p.q)) for p in (marginal / total for marginal in marginals)]
+    return [fraction_of(marginal / total) for marginal in marginals]
 
 
 NML_REGRET = Guarantee(

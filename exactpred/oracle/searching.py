@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 
 from exactpred import limits, strategies
-from exactpred.adversary.sizes import whole_number
+from exactpred.arithmetic.rationals import whole_number
 from exactpred.oracle.cases import Case, Recipe
 from exactpred.oracle.subject import Subject
 from exactpred.oracle.suite import case_of

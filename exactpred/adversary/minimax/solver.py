@@ -15,7 +15,7 @@ from exactpred import limits
 from exactpred.adversary.clock import Progress
 from exactpred.adversary.lattice import RankedGaps, count_gaps, with_a_zero
 from exactpred.adversary.minimax.simplex import Simplex, Solutions
-from exactpred.adversary.sizes import whole_number
+from exactpred.arithmetic.rationals import whole_number
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, shown
 
@@ -35,7 +35,7 @@ class SolvedGame:
     expert so far behind can no longer lower the best total.
     """
 
-    def __init__(self, experts: int, rounds: int, progress: Progress | None = None) -> None:
+    def __init__(self, experts: int, rounds: int, *, progress: Progress | None = None) -> None:
         self.experts = experts
         self.rounds = rounds
         self._lattice = RankedGaps(experts, rounds // 2)
@@ -121,7 +121,7 @@ def minimax(*, experts: int, rounds: int, progress: Progress | None = None) -> S
     """
     experts, rounds = whole_number("experts", experts, 1), whole_number("rounds", rounds, 0)
     check_reach(experts, rounds)
-    return SolvedGame(experts, rounds, progress)
+    return SolvedGame(experts, rounds, progress=progress)
 
 
 def check_reach(experts: int, rounds: int) -> None:

@@ -4,16 +4,17 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from exactpred import limits
 from exactpred.arithmetic.ladder import Ladder
+from exactpred.arithmetic.rationals import whole_number
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided, shown
 from exactpred.game.comparators.convex import Combination
 from exactpred.game.comparators.switching import Path
 from exactpred.learners.setting import Shape
+from exactpred.losses.base import Loss
 
 if TYPE_CHECKING:
     from exactpred.game.sequence import Move
@@ -58,21 +59,25 @@ class Comparators:
         loss = self._real(self.combination.loss)
         with suppress(Undecided):
             loss.sign()  # once it is known not to be 0, even a tiny loss is given to all its digits
-        is_ours = self._shape.loss is None or self._shape.loss.is_built_in
         weights = list(map(Real.of, self.combination.weights()))
-        return BestConvex(loss, weights, None if is_ours else ["convex", "linearised"])
+        return BestConvex(loss, weights, declared_for_convex(self._shape.loss) or None)
 
     def _real(self, loss: Callable[[Any], Any]) -> Real:
         cells = self._shape.experts * (self._shape.rounds or 0) + 1
         return Real(Ladder(loss, cells=cells), lambda ar, result: result)
 
 
+def declared_for_convex(loss: Loss | None) -> list[str]:
+    """What the least loss of a combination takes on trust from a user's class."""
+    if loss is None or loss.is_built_in:
+        return []
+    if loss.randomised:
+        return ["randomised"]
+    return ["convex", "linearised"] if loss.over_classes else ["convex"]
+
+
 def checked_switches(switches: Any) -> int | None:
-    if switches is None:
-        return None
-    if isinstance(switches, bool) or not isinstance(switches, Integral) or int(switches) < 0:
-        raise InputError(f"switches={shown(switches)}: give a whole number of at least 0")
-    return int(switches)
+    return None if switches is None else whole_number("switches", switches, 0)
 
 
 def check_comparators(shape: Shape) -> None:

@@ -42,10 +42,6 @@ class Factors(NamedTuple):
         return cls([value.numerator * scale // value.denominator for value in values], scale, excess)
 
 
-def fraction_of(quotient: Any) -> Fraction:
-    return Fraction(int(quotient.p), int(quotient.q))
-
-
 def errors(forecasts: Any, outcome: Fraction | int) -> tuple[list[int], int]:
     """Each forecast less the outcome, as integers over one denominator."""
     bottom = outcome.denominator

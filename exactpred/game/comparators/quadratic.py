@@ -6,7 +6,8 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat, fmpz_mat
 
-from exactpred.game.comparators.enclosure import Enclosure, Factors, errors, fraction_of
+from exactpred.arithmetic.rationals import fraction_of
+from exactpred.game.comparators.enclosure import Enclosure, Factors, errors
 
 
 def least_squares(moves: Iterable[Any], bits: int) -> Enclosure:

@@ -14,6 +14,7 @@ from exactpred.arithmetic.infinite import Infinite
 from exactpred.arithmetic.jets import Jets, Series
 from exactpred.arithmetic.ladder import Ladder
 from exactpred.arithmetic.protocol import Arithmetic, Number
+from exactpred.arithmetic.rationals import fraction_of
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided
 from exactpred.losses.base import Action, Loss
@@ -145,7 +146,7 @@ class Side:
             if type(limit) is Infinite:
                 agrees = limit.sign > 0 and (ball == arb.pos_inf() or ball.is_nan())
             elif type(limit) is fmpq:
-                agrees = ball.is_finite() and value == Fraction(int(limit.p), int(limit.q))
+                agrees = ball.is_finite() and value == fraction_of(limit)
             else:  # a formula of continuous operations, which only 0 times infinity could break
                 agrees = not self._jets.may_jump and ball.is_finite() and ball.overlaps(limit)
             if not agrees:
