@@ -4,23 +4,16 @@ from typing import Any
 
 import click
 
-from exactpred.cli.options import subcommand
+from exactpred.cli.options import against_option, subcommand
 from exactpred.cli.output import Exit, Output
 from exactpred.cli.progress import progress_bar
 from exactpred.cli.searching import learner_option, search_options
-
-_CODES = {"violated": Exit.VIOLATED, "undecided": Exit.UNDECIDED}
 
 
 @subcommand(example='exactpred falsify --learner anytime_hedge --bound "sqrt(n*log(K)/2)"')
 @learner_option
 @click.option("--bound", metavar="EXPR", help="Attack regret <= EXPR. Default: the learner's own guarantees.")
-@click.option(
-    "--against",
-    type=click.Choice(["expert", "convex", "switches"]),
-    default="expert",
-    help="What the regret in --bound is to. Default: the best expert.",
-)
+@against_option
 @click.option("--convex", is_flag=True, help="Also attack the guarantees against the best combination.")
 @click.option("--experts", default="2..4", metavar="A..B", help="The numbers of experts. Default: 2..4.")
 @click.option("--rounds", default="1..100", metavar="A..B", help="The numbers of rounds. Default: 1..100.")
@@ -57,4 +50,4 @@ def command(
         json=lambda: falsify_json(answer, output.digits),
         text=lambda: [*falsify_lines(answer, output.digits), *closing],
     )
-    return Exit.INTERRUPTED if answer.interrupted else _CODES.get(answer.verdict, Exit.OK)
+    return Exit.INTERRUPTED if answer.interrupted else Exit.of_verdict(answer.verdict)

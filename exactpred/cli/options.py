@@ -1,7 +1,7 @@
 """What every command has: `--json`, `--digits`, an example in its help, and an exit code."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import reduce, wraps
 from textwrap import indent
 from typing import Any
 
@@ -39,4 +39,15 @@ def subcommand(*, example: str, **settings: Any) -> Callable[[Callable[..., Exit
     return decorate
 
 
+def stacked(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Several options as one decorator. The help lists them in this order."""
+    return lambda function: reduce(lambda inner, option: option(inner), reversed(options), function)
+
+
+against_option = click.option(
+    "--against",
+    type=click.Choice(["expert", "convex", "switches"]),
+    default="expert",
+    help="Whose loss the regret in --bound is measured from. Default: the best expert's.",
+)
 plot_option = click.option("--plot", metavar="FILE", help="Draw a picture: a .png, .svg or .pdf file.")

@@ -23,6 +23,10 @@ class Exit(IntEnum):
     CLOSED_PIPE = 141
 
     @staticmethod
+    def of_verdict(verdict: str | None) -> "Exit":
+        return {"violated": Exit.VIOLATED, "undecided": Exit.UNDECIDED}.get(verdict or "", Exit.OK)
+
+    @staticmethod
     def gravest(codes: Iterable["Exit"]) -> "Exit":
         """The code of a command that did several things."""
         order = [Exit.OK, Exit.UNDECIDED, Exit.PROGRAM_BROKE, Exit.VIOLATED]

@@ -1,11 +1,10 @@
 """The options that `worst` and `falsify` share."""
 
-from collections.abc import Callable
-from typing import Any
-
 import click
 
-_OPTIONS = [
+from exactpred.cli.options import stacked
+
+search_options = stacked(
     click.option("--loss", metavar="SPEC", help="Attack with forecasts and outcomes under this loss."),
     click.option("--switches", type=int, metavar="M", help="Allow the best sequence of experts M switches."),
     click.option("--seconds", type=float, default=30, metavar="S", help="The time limit. Default: 30."),
@@ -17,14 +16,8 @@ _OPTIONS = [
     click.option(
         "--output", "table", metavar="FILE.csv", help="Save the sequence as a table that `verify` reads."
     ),
-]
+)
 
 learner_option = click.option(
     "--learner", required=True, metavar="SPEC", help='The learner, as in "hedge(eta=1)".'
 )
-
-
-def search_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function

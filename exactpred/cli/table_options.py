@@ -2,11 +2,11 @@
 
 import csv
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from exactpred.cli.options import stacked
 
 
 def _names(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
@@ -36,7 +36,8 @@ def list_option(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
     return click.option(flag, metavar=metavar, multiple=True, callback=_names, help=help)
 
 
-_OPTIONS = [
+# One for each field of `files.tables.Layout`.
+table_options = stacked(
     click.option("--outcome", metavar="COLUMN", help="The column of outcomes. The cells are then forecasts."),
     click.option("--outcomes", metavar="FILE", help="A file of outcomes. The cells are then forecasts."),
     list_option("--columns", "A,B", "The experts, whatever their columns hold."),
@@ -56,11 +57,4 @@ _OPTIONS = [
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark."),
     click.option("--header/--no-header", default=None, help="Whether the first row holds names."),
     click.option("--sheet", metavar="NAME", help="The sheet of an .xlsx workbook."),
-]
-
-
-def table_options(function: Function) -> Function:
-    """Adds one option for each field of `files.tables.Layout`."""
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
+)

@@ -1,11 +1,10 @@
 """What `check` and `vectors` share: the options that choose cases."""
 
-from collections.abc import Callable
-from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from exactpred.cli.options import stacked
 from exactpred.cli.table_options import table_options
 from exactpred.errors import InputError
 
@@ -13,7 +12,7 @@ if TYPE_CHECKING:
     from exactpred.oracle.cases import Case
     from exactpred.oracle.subject import Subject
 
-_OPTIONS = [
+case_options = stacked(
     click.option("--learner", metavar="SPEC", help="The learner. The suite varies the parameters left out."),
     click.option("--loss", metavar="SPEC", help="Play forecasts and outcomes under this loss."),
     click.option("--loss-range", metavar="LO,HI", help="Keep the losses in this range. Default: vary it."),
@@ -24,13 +23,7 @@ _OPTIONS = [
     click.option("--seed", type=int, default=0, metavar="N", help="Seeds --search. Default: 0."),
     click.option("--table", metavar="FILE", help="Add your own table as a case. It is read as by `verify`."),
     table_options,
-]
-
-
-def case_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
+)
 
 
 def input_files(options: dict[str, Any]) -> list[str | None]:
@@ -52,8 +45,7 @@ def cases_of(options: dict[str, Any]) -> tuple["Subject", list["Case"]]:
         )
     learner, loss = load_learner(options["learner"]), load_loss(options["loss"])
     subject = Subject.of(learner, loss, options["loss_range"], spec=learner.is_built_in)
-    given = {each.name: options[each.name] for each in fields(Layout) if options[each.name] is not None}
-    layout, game = Layout(**given), None
+    layout, game = Layout.of(options), None
     if options["table"] is not None:
         if (subject.loss is None) != (layout.outcome is None and layout.outcomes is None):
             raise InputError(

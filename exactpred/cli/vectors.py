@@ -74,4 +74,4 @@ def recheck(data: bytes, output: Output) -> Exit:
         json=lambda: {"kind": "vectors", "verdict": verdict, **asdict(count)},
         text=lambda: [*_lines(count), *(count.wrong or count.undecided)[:_LISTED], closing[verdict]],
     )
-    return Exit.VIOLATED if count.wrong else Exit.UNDECIDED if count.undecided else Exit.OK
+    return Exit.of_verdict(verdict)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from exactpred.cli.options import plot_option, subcommand
+from exactpred.cli.options import against_option, plot_option, subcommand
 from exactpred.cli.output import Exit, Output
 from exactpred.cli.table_options import list_option, table_options
 
@@ -23,12 +23,7 @@ from exactpred.cli.table_options import list_option, table_options
     "--loss-range", metavar="LO,HI", help="Where the losses lie. Default: [0,1], widened to the data."
 )
 @click.option("--bound", metavar="EXPR", help="Also decide whether the regret is at most this.")
-@click.option(
-    "--against",
-    type=click.Choice(["expert", "convex", "switches"]),
-    default="expert",
-    help="Whose loss the regret in --bound is measured from. Default: the best expert's.",
-)
+@against_option
 @click.option("--convex", is_flag=True, help="Also find the best fixed convex combination of the experts.")
 @click.option(
     "--switches", type=int, metavar="M", help="Also find the best sequence with at most M switches."

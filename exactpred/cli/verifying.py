@@ -1,7 +1,7 @@
 """The steps of `verify`, which `demo` shares: from the file to the game, the runs and the report."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from exactpred.cli.loading import load_learner, load_loss, source_files
@@ -62,9 +62,8 @@ class Job:
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> "Job":
-        of_table = {field.name for field in fields(Layout)}
-        layout = Layout(**{name: options[name] for name in of_table if options[name] is not None})
-        return cls(layout=layout, **{name: options[name] for name in options.keys() - of_table})
+        layout = Layout.of(options)
+        return cls(layout=layout, **{name: options[name] for name in options.keys() - vars(layout).keys()})
 
 
 def verify_table(
@@ -151,7 +150,7 @@ def _check_options(job: Job, loss: Loss | None) -> None:
         )
     if loss is None and has_outcomes:
         raise InputError("forecasts need a loss to score them; give one with --loss, such as squared or log")
-    if job.bits and (loss is None or loss.name != "log"):
+    if job.bits and type(loss) is not Log:
         raise InputError("--bits is a unit of log loss; pass --loss log, or leave --bits out")
 
 

@@ -9,8 +9,6 @@ from exactpred.cli.output import Exit, Output
 from exactpred.cli.progress import progress_bar
 from exactpred.cli.searching import learner_option, search_options
 
-_CODES = {"violated": Exit.VIOLATED, "undecided": Exit.UNDECIDED}
-
 
 @subcommand(example="exactpred worst --learner hedge --experts 3 --rounds 50 --output worst.csv")
 @learner_option
@@ -49,4 +47,4 @@ def command(
         json=lambda: worst_json(worst, output.digits),
         text=lambda: [*worst_lines(worst, output.digits), *closing],
     )
-    return Exit.INTERRUPTED if worst.interrupted else _CODES.get(str(worst.run.verdict), Exit.OK)
+    return Exit.INTERRUPTED if worst.interrupted else Exit.of_verdict(worst.run.verdict)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from exactpred.errors import shown
-from exactpred.files.text import counted, table_lines
+from exactpred.files.text import counted, some, table_lines
 from exactpred.files.writing import OutputFile
 from exactpred.oracle.judge import STATUSES
 from exactpred.oracle.replays import replay_bytes
@@ -46,7 +46,7 @@ def check_lines(report: Report, replays: Mapping[Failure, Replay]) -> Iterator[s
         yield from (f"  {line}" for line in failure_lines(first, replays))
         if others:
             ids = list(dict.fromkeys(each.case for each in others))
-            yield f"  The like in {counted(len(ids), 'more case')}: {_some(ids)}"
+            yield f"  The like in {counted(len(ids), 'more case')}: {some(ids, _LISTED_CASES)}"
     yield ""
     rows = [
         [_ASPECTS[kind], *(counts[status] for status in STATUSES)] for kind, counts in report.aspects.items()
@@ -63,14 +63,10 @@ def check_lines(report: Report, replays: Mapping[Failure, Replay]) -> Iterator[s
 def _reasons(word: str, cases: list[CaseResult]) -> Iterator[str]:
     reasons = Counter(case.reason for case in cases)
     for reason, _ in reasons.most_common(2 * _LISTED_CASES):
-        yield f"{word} {_some([case.id for case in cases if case.reason == reason])}: {reason}"
+        ids = [case.id for case in cases if case.reason == reason]
+        yield f"{word} {some(ids, _LISTED_CASES)}: {reason}"
     if len(reasons) > 2 * _LISTED_CASES:
         yield f"{word} for {counted(len(reasons) - 2 * _LISTED_CASES, 'more reason')}, listed by --json"
-
-
-def _some(ids: list[str]) -> str:
-    more = len(ids) - _LISTED_CASES
-    return ", ".join(ids[:_LISTED_CASES]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def check_json(report: Report, replays: Mapping[Failure, Replay]) -> dict[str, Any]:

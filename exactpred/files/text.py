@@ -44,6 +44,16 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def some(items: Sequence[str], most: int, count: int | None = None) -> str:
+    """The first few items. `count` is how many there are in all, if `items` has been cut already.
+
+    >>> some(["a", "b", "c"], 2)
+    'a, b and 1 more'
+    """
+    more = (count or len(items)) - most
+    return ", ".join(items[:most]) + (f" and {more:,} more" if more > 0 else "")
+
+
 def wrapped(text: str, *, indent: int = 0) -> list[str]:
     """A long line as several, the later ones set in further."""
     margin = " " * indent

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
 from fractions import Fraction
-from itertools import groupby, islice
+from itertools import groupby
 from typing import Any
 
 from exactpred.arithmetic.real import Real
 from exactpred.errors import shown
-from exactpred.files.text import counted, decimal_aligned, table_lines, wrapped
+from exactpred.files.text import counted, decimal_aligned, some, table_lines, wrapped
 from exactpred.game.comparison import Comparison
 from exactpred.game.records import round_records
 from exactpred.game.run import Run
@@ -48,13 +48,13 @@ def _what_was_read(comparison: Comparison, digits: int) -> Iterator[str]:
     game = comparison.game
     shape = game.shape
     yield f"{comparison.source}: {game_size(game)}"
-    facts = [f"Experts: {_some(game.experts, 2 * _LISTED_ITEMS)}"] if game.experts else []
+    facts = [f"Experts: {some(game.experts, 2 * _LISTED_ITEMS)}"] if game.experts else []
     if game.ignored_columns:
         facts.append(
-            f"Left out: {_some([name or '(no name)' for name in game.ignored_columns], _LISTED_EXPERTS)}"
+            f"Left out: {some([name or '(no name)' for name in game.ignored_columns], _LISTED_EXPERTS)}"
         )
     if game.class_names and not game.binary:
-        facts.append(f"Classes: {_some(game.class_names, _LISTED_EXPERTS)}")
+        facts.append(f"Classes: {some(game.class_names, _LISTED_EXPERTS)}")
     if shape.width is None:
         span = "unbounded"
     else:
@@ -116,7 +116,7 @@ def _comparator_lines(comparison: Comparison) -> Iterator[str]:
         for name, rounds in groupby(game.best_sequence.path):
             stretches.append(f"{shown(name)} from round {first:,}")
             first += len(list(rounds))
-        path = _some(stretches, _LISTED_EXPERTS) or "there is none that is always awake and has a finite loss"
+        path = some(stretches, _LISTED_EXPERTS) or "there is none that is always awake and has a finite loss"
         switches = game.shape.switches
         facts.append(
             f"Best sequence, with at most {switches:,} switch{'' if switches == 1 else 'es'}: {path}"
@@ -124,9 +124,10 @@ def _comparator_lines(comparison: Comparison) -> Iterator[str]:
     if game.best_convex is not None:
         used = [(name, weight) for name, weight in zip(game.experts, game.best_convex.weights) if weight > 0]
         weights = [f"{shown(name)} {weight.text(6)}" for name, weight in used]
-        facts.append(f"Best combination: {_some(weights, _LISTED_EXPERTS)}")
+        facts.append(f"Best combination: {some(weights, _LISTED_EXPERTS)}")
         if game.best_convex.assumes:
-            facts.append("That it is the best rests on the loss's own `convex` and `linearised`.")
+            declared = " and ".join(f"`{name}`" for name in game.best_convex.assumes)
+            facts.append(f"That it is the best rests on the loss's own {declared}.")
     if facts:
         yield ""
     for fact in facts:
@@ -197,7 +198,7 @@ def _run_facts(run: Run, digits: int, in_unit: Callable[[Real], Real]) -> Iterat
         weights = [
             f"{shown(name)} {weight.text(_WEIGHT_DIGITS)}" for name, weight in heaviest[:_LISTED_ITEMS]
         ]
-        yield f"Final weights: {_some(weights, _LISTED_ITEMS, len(heaviest))}"
+        yield f"Final weights: {some(weights, _LISTED_ITEMS, len(heaviest))}"
     for index, prediction in enumerate(run.pending_predictions[:_LISTED_EXPERTS]):
         yield f"Prediction for round {run.rounds + index + 1:,}: {_list_text(prediction, digits)}"
 
@@ -252,10 +253,5 @@ def _value_text(value: Any, digits: int) -> str:
 def _list_text(value: Any, digits: int) -> str:
     if isinstance(value, list):
         items = [_list_text(item, digits) for item in value[:_LISTED_EXPERTS]]
-        return f"[{_some(items, _LISTED_EXPERTS, len(value))}]"
+        return f"[{some(items, _LISTED_EXPERTS, len(value))}]"
     return value.text(digits) if isinstance(value, Real) else "" if value is None else str(value)
-
-
-def _some(items: Sequence[str], most: int, count: int | None = None) -> str:
-    more = (count or len(items)) - most
-    return ", ".join(islice(items, most)) + (f" and {more:,} more" if more > 0 else "")

@@ -7,6 +7,7 @@ from typing import Any
 from exactpred.game.bits import in_bits
 from exactpred.game.run import Run
 from exactpred.game.sequence import Game
+from exactpred.losses.log import Log
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,5 +26,4 @@ class Comparison:
 
     @property
     def unit(self) -> str | None:
-        loss = self.game.shape.loss
-        return "bits" if self.bits else "nats" if loss is not None and loss.name == "log" else None
+        return "bits" if self.bits else "nats" if type(self.game.shape.loss) is Log else None

@@ -12,6 +12,7 @@ from typing import IO
 
 from exactpred import limits
 from exactpred.errors import InputError, shown
+from exactpred.files.tables.header import is_index
 from exactpred.files.tables.layout import Layout, Record
 from exactpred.game.labels import is_number_like, is_text
 
@@ -148,5 +149,4 @@ def _is_one_column_with_decimal_commas(sample: list[str]) -> bool:
         return False
     matches = [_DECIMAL_COMMA.fullmatch(line) for line in sample[1:] if is_text(line) or "," in line]
     wholes = [match[1] for match in matches if match]
-    is_index = len(wholes) > 1 and any(wholes == [str(i + s) for i in range(len(wholes))] for s in (0, 1))
-    return bool(matches) and all(matches) and not is_index
+    return bool(matches) and all(matches) and not is_index(wholes)

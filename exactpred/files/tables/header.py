@@ -53,10 +53,10 @@ def has_header(top: Sequence[Record], wanted: Sequence[str], source: str) -> boo
         return True
     whole = all(cell.isdecimal() for cell in numbers)
     if not texts:
-        indexed = not first[0].strip() and _counts([cells[0].strip() for cells in below])
-        if indexed and (numbers == ["0"] or _counts(numbers)):
+        indexed = not first[0].strip() and is_index([cells[0].strip() for cells in below])
+        if indexed and (numbers == ["0"] or is_index(numbers)):
             return True  # pandas, with its default names and index
-        if not _counts(numbers) or (len(numbers) == 2 and first[0].strip() and _has_integers(below)):
+        if not is_index(numbers) or (len(numbers) == 2 and first[0].strip() and _has_integers(below)):
             return False
     elif any(names_time(first[i]) and not _has_digit(first[i]) for i in texts):
         return True
@@ -71,7 +71,8 @@ def has_header(top: Sequence[Record], wanted: Sequence[str], source: str) -> boo
     )
 
 
-def _counts(cells: Sequence[str]) -> bool:
+def is_index(cells: Sequence[str]) -> bool:
+    """Whether the cells count up from 0 or from 1."""
     return len(cells) > 1 and any(list(cells) == [str(i + s) for i in range(len(cells))] for s in (0, 1))
 
 

@@ -1,7 +1,8 @@
 """What a user can say about a table. Each field is the command-line option of the same name."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
 
 Record = tuple[int, Sequence[str]]
 """A row of text, after the number of the line on which it starts."""
@@ -22,3 +23,10 @@ class Layout:
     decimal: str | None = None
     header: bool | None = None
     sheet: str | None = None
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Layout":
+        """From all of a command's options, where None is one that was left out."""
+        return cls(
+            **{each.name: options[each.name] for each in fields(cls) if options[each.name] is not None}
+        )
