@@ -15,7 +15,7 @@ from exactpred.arithmetic.ladder import Ladder
 from exactpred.arithmetic.protocol import Arithmetic, Number
 from exactpred.arithmetic.real import Real
 from exactpred.losses.base import Loss
-from exactpred.losses.matrix import Matrix
+from exactpred.losses.matrix import ChoiceLoss
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Covered:
     forecasts: list[Fraction] | None = None
     outcomes: list[Fraction] | None = None
     assumes: list[str] | None = None
-    """What a user's learner declares of itself. It was tested, not proved, and the result rests on it."""
+    """What a user's learner or loss declares of itself. It was not proved, and the result rests on it."""
 
 
 class Alphabet:
@@ -44,7 +44,7 @@ class Alphabet:
         if loss is None:
             self.outcomes = [Fraction(0)]
         elif loss.over_classes:
-            outcomes, actions = (len(loss.rows), len(loss.rows[0])) if isinstance(loss, Matrix) else (2, 2)
+            outcomes, actions = loss.size if isinstance(loss, ChoiceLoss) else (2, 2)
             self.outcomes = list(map(Fraction, range(outcomes)))
             if loss.randomised:
                 self.cells = list(map(Fraction, range(actions)))

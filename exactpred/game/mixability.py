@@ -111,7 +111,7 @@ def _rate(given: Any) -> Expression:
 
 def _curve(loss: Loss) -> Curve:
     ends = loss.outcomes or loss.domain or (Fraction(0), Fraction(1))
-    if isinstance(loss, Matrix) and (len(loss.rows), len(loss.rows[0])) != (2, 2):
+    if isinstance(loss, Matrix) and loss.size != (2, 2):
         raise InputError(f"{shown(loss)} is not 2 by 2; give a matrix of two outcomes and two actions")
     if len(ends) != 2 or ends[0] == ends[1] or any(map(loss.outcome_problem, ends)):
         raise InputError(

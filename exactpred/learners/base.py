@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any, ClassVar, Literal
 
+from exactpred.arithmetic.blame import is_built_in
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.specs import argument_text
 from exactpred.errors import InputError
@@ -101,7 +102,7 @@ class Learner:
     @property
     def is_built_in(self) -> bool:
         """What is known of a built-in learner is not assumed of a subclass, which may play otherwise."""
-        return type(self).__module__.startswith("exactpred.")
+        return is_built_in(type(self))
 
     @property
     def symmetric(self) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
+from exactpred.arithmetic.blame import is_built_in
 from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.rationals import plain_text
@@ -40,7 +41,7 @@ class Loss:
 
     @property
     def is_built_in(self) -> bool:
-        return type(self).__module__.startswith("exactpred.")
+        return is_built_in(type(self))
 
     def __str__(self) -> str:
         given = [getattr(self, field.name) for field in fields(self)]

@@ -15,7 +15,7 @@ from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided, shown
 from exactpred.losses import entropification as device
 from exactpred.losses.base import Loss, rational_argument
-from exactpred.losses.matrix import ChoiceLoss, Matrix
+from exactpred.losses.matrix import ChoiceLoss
 from exactpred.losses.registry import loss_of
 from exactpred.losses.squared import Squared
 
@@ -90,7 +90,7 @@ def _rate(eta: Any) -> Expression:
 def _spaces(loss: Loss) -> tuple[list[Fraction], list[Fraction]]:
     """The outcomes, and the actions to show by default, from the least to the greatest."""
     if isinstance(loss, ChoiceLoss):
-        rows, columns = (len(loss.rows), len(loss.rows[0])) if isinstance(loss, Matrix) else (2, 2)
+        rows, columns = loss.size
         return list(map(Fraction, range(rows))), list(map(Fraction, range(columns)))
     if loss.over_classes:
         return [Fraction(0), Fraction(1)], list(_SHARES)

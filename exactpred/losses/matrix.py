@@ -18,6 +18,11 @@ class ChoiceLoss(Loss):
     over_classes = True
     randomised = True
 
+    @property
+    def size(self) -> tuple[int, int]:
+        """The numbers of outcomes and of actions, where no table names more."""
+        return 2, 2
+
     def cost(self, outcome: int, action: int) -> Fraction | int:
         raise NotImplementedError
 
@@ -70,6 +75,10 @@ class Matrix(ChoiceLoss):
             raise InputError("matrix needs two or more rows of one length, as in matrix([[0,1],[2,0]])")
         exact = tuple(tuple(rational_argument("matrix", "entry", cell) for cell in row) for row in rows)
         object.__setattr__(self, "rows", exact)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return len(self.rows), len(self.rows[0])
 
     def cost(self, outcome: int, action: int) -> Fraction:
         return self.rows[outcome][action]  # type: ignore[no-any-return]

@@ -43,20 +43,21 @@ class Constant:
     """An action at which the curve bends least."""
 
 
-class _Monotone(Claim):
+class _Continuous(Claim):
+    """It also says that the loss jumps at no joint."""
+
+    def holds_on(self, region: Box | Side) -> bool:
+        return super().holds_on(region) and (isinstance(region, Box) or region.is_continuous())
+
+
+class _Monotone(_Continuous):
     def __init__(self) -> None:
         super().__init__(lambda s: s.p1, lambda s: -s.q1)
 
-    def holds_on(self, region: Box | Side) -> bool:
-        return super().holds_on(region) and (isinstance(region, Box) or region.is_continuous())
 
-
-class _Convex(Claim):
+class _Convex(_Continuous):
     def __init__(self) -> None:
         super().__init__(lambda s: s.p2, lambda s: s.q2)
-
-    def holds_on(self, region: Box | Side) -> bool:
-        return super().holds_on(region) and (isinstance(region, Box) or region.is_continuous())
 
     def holds_at(self, joint: Fraction, before: Side, after: Side) -> bool:
         return all(late - early >= 0 for early, late in zip(before.tangent(), after.tangent()))
