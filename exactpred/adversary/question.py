@@ -15,6 +15,7 @@ from exactpred.errors import InputError, shown
 from exactpred.game.bandits import has_few_paths
 from exactpred.game.bounds import ExpressionBound, bound_of
 from exactpred.game.checks import listed_guarantees, screened
+from exactpred.game.comparators import declared_for_convex
 from exactpred.game.comparators.against import bound_against, check_against
 from exactpred.game.conformance import check_declarations, declarations
 from exactpred.game.making import make_game
@@ -67,7 +68,7 @@ class Question:
         return rounds[: bisect_left(rounds, True, key=lambda n: not has_few_paths(Shape(experts, n)))]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Witness:
     """A sequence, and the `run` of `verify` on it. `forecasts` and `outcomes` are there under a loss."""
 
@@ -166,8 +167,10 @@ class Match:
 
     def covered(self, experts: tuple[int, int], rounds: tuple[int, int]) -> Covered:
         learner = self.question.learner
-        assumes = None if learner.is_built_in else declarations(learner) or None
-        return replace(self.alphabet.covered(experts, rounds), assumes=assumes)
+        assumes = [] if learner.is_built_in else declarations(learner)
+        if self.question.comparators["convex"]:
+            assumes += declared_for_convex(self.question.loss)
+        return replace(self.alphabet.covered(experts, rounds), assumes=assumes or None)
 
     def playable(self, moves: Moves) -> Moves:
         """The moves, or a runaway if they would leave no expert with a finite loss."""
@@ -194,7 +197,12 @@ class Match:
             [alphabet.loss_at(cell, alphabet.outcomes[move.outcome]) for cell in alphabet.row(move)]
             for move in moves
         ]
-        return Witness(losses, table.get("forecasts"), table.get("outcomes"), self.verify(moves))
+        return Witness(
+            losses=losses,
+            forecasts=table.get("forecasts"),
+            outcomes=table.get("outcomes"),
+            run=self.verify(moves),
+        )
 
 
 def _is_expression(goal: Guarantee) -> bool:

@@ -34,7 +34,7 @@ LOG_LOSS_MIXABLE = Guarantee(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Bayes(ExponentialWeights):
     """The posterior mixture of the experts' distributions, under log loss.
 
