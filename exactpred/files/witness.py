@@ -57,12 +57,14 @@ def covered_text(covered: "Covered") -> str:
     if covered.forecasts is not None and covered.outcomes is not None:
         what = f"forecasts in {values(covered.forecasts)} and outcomes in {values(covered.outcomes)}"
     experts, rounds = sizes(covered.experts, "expert"), sizes(covered.rounds, "round")
-    proviso = f", if the learner is as it declares: {', '.join(covered.assumes)}" if covered.assumes else ""
+    proviso = f", if these declarations are true: {', '.join(covered.assumes)}" if covered.assumes else ""
     return f"every sequence of {what}, with {experts} and {rounds}{proviso}"
 
 
 def sequence_json(found: "Found", digits: int) -> dict[str, object]:
-    losses = {"losses": [[_cell(loss, digits) for loss in row] for row in found.losses or ()]}
+    losses: dict[str, object] = {
+        "losses": [[_cell(loss, digits) for loss in row] for row in found.losses or ()]
+    }
     return (
         losses
         if found.forecasts is None

@@ -253,15 +253,14 @@ class Quadratic(xp.Loss):
     def value(self, ar, action, outcome):
         return (outcome - action) ** 2
 
-    def linearised(self, ar, action, forecasts, outcome):
-        return [2 * (action - outcome) * forecast for forecast in forecasts]
-
 
 def test_the_best_combination_says_that_it_rests_on_the_class():
     best = xp.verify(
         "ftl", forecasts=[[0, 4], [0, 4]], outcomes=[0, 2], loss=Quadratic(), convex=True
     ).best_convex
-    assert (best.loss.text(9), best.assumes) == ("2", ["convex", "linearised"])
+    assert (best.loss.text(9), best.assumes) == ("2", ["convex"])
+    answer = xp.falsify("ftl", "n", loss=Quadratic(), against="convex", experts=2, rounds=1, grid=1)
+    assert (answer.verdict, answer.covered.assumes) == ("holds", ["convex"])
 
 
 def test_sizes_beyond_floats():
