@@ -125,6 +125,9 @@ def result_of(case: Case, attempt: Attempt) -> CaseResult:
     judgement, rounds = attempt.judge.judgement, len(attempt.answers)
     failures = [attempt.failure(case.id, finding) for finding in findings_of(judgement)]
     aspects: dict[Kind, Status] = judgement.aspects
+    if attempt.crash is None and not failures and rounds < len(attempt.trial.rows):
+        reason = f"it ended after round {rounds:,}, whose arm the implementation would hardly have drawn"
+        return CaseResult(id=case.id, aim=case.aim, status="inconclusive", reason=reason, rounds=rounds)
     if attempt.crash is not None:
         trial, t = attempt.trial, min(rounds + 1, len(attempt.trial.rows))
         message = f"In round {t:,} {attempt.crash}"

@@ -11,6 +11,7 @@ from exactpred.oracle.formats import Format, Held
 from exactpred.oracle.subject import Skip
 from exactpred.oracle.trial import Answer, Trial
 
+_LEAST_CHANCE = 1e-6
 _NOT_FINITE = {"nan", "inf", "infinity"}
 
 
@@ -41,8 +42,11 @@ class Implementation:
             raise Skip("it doesn't declare that it takes more than two classes")
         answers: list[Answer] = []
         try:
-            for answer in self.answers(trial):
+            for answer, row in zip(self.answers(trial), trial.rows):
                 answers.append(answer)
+                # The arms were drawn beforehand, and a chaotic learner may have left that path by now.
+                if row.arm is not None and answer.weights and answer.weights[row.arm] < _LEAST_CHANCE:
+                    break
         except Crash as crash:
             return answers, crash
         return answers, None

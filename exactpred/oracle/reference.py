@@ -13,6 +13,7 @@ The budget is twice the radius of the ball that results. It depends on no one wa
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -80,7 +81,6 @@ class Reference(Engine):
         self._carried: Vector = None
         self._played: Vector = None
         self._mean = lambda weights, losses: ar.mean(self._played or weights, losses)
-        self._may_feed_back = self._bandit or self.learner.feeds_back or not self.learner.is_built_in
 
     def expect(self, move: Move) -> Expected:
         ar, game, learner = self.ar, self.game, self.learner
@@ -114,7 +114,7 @@ class Reference(Engine):
             weights = ar.times(weights, awake)
             return ar.choose(ar.sum(weights), weights, awake)
         except Undecided:
-            if not self.learner.feeds_back or self._carried is self._state:
+            if not self._reads_only_shares:
                 raise
             return ar.times(ar.vector([ZERO_TO_ONE] * self.game.K), awake or ar.full(self.game.prior, 1))
 
@@ -155,12 +155,13 @@ class Reference(Engine):
         self._blur_losses(size)
         if played is not None and (self._bandit or (lead.restart and self.can_restart)):
             round.weights = self._restarted(played, lead.answer.weights or ())
-            if self._carried is state:
-                state = round.state = round.weights
+            restarted = round.weights if self._carried is state else self._state_behind(round)
+            if restarted is not None and self.can_restart:
+                state = round.state = restarted
                 self._drift = [0.0] * self.game.K
-        elif played is not None and learner.feeds_back:
+        elif played is not None and self._reads_only_shares:
             round.weights = played
-        elif not self._may_feed_back:
+        elif self.can_restart:
             round.weights = self._carried  # the drift is added afresh in each round
         if round.awake is not None:
             self._give_sleepers_the_dot_loss(round)
@@ -171,13 +172,18 @@ class Reference(Engine):
                 raise
             round.losses = move.losses  # it looks its weights up by exact totals, and takes no balls
             round.next_state = learner.update(ar, self.game, state, round)
-        self._state = round.next_state
+        self._state, round.weights = round.next_state, self._carried
         return round
 
     @property
     def can_restart(self) -> bool:
         """Built-in exponential weights go on alike from any multiple of their weights. Others may not."""
         return self.learner.is_built_in and self._round.rate is not None
+
+    @property
+    def _reads_only_shares(self) -> bool:
+        """A built-in learner without a rate keeps no weights, and reads them only for its dot loss."""
+        return self.learner.is_built_in and self._round.rate is None
 
     def _balls(self, weights: Sequence[Held]) -> Vector:
         """The implementation may use them as they are, or divide them by their total."""
@@ -194,6 +200,16 @@ class Reference(Engine):
             ball * error if weight > self._normal else own / total
             for ball, weight, own in zip(played, weights, ar.entries(self._carried))
         )
+
+    def _state_behind(self, round: Round) -> Any:
+        """The state of a learner that keeps totals, from the totals that would give these weights."""
+        ar, game = self.ar, self.game
+        if not (self._bandit or game.shape.sleepers) and all(game.prior.ints):
+            with suppress(NotImplementedError, Undecided):
+                totals = ar.map(lambda w, prior: ar.log(prior / w) / round.rate, round.weights, game.prior)
+                if all(total.is_finite() for total in totals):
+                    return self.learner.state_at(ar, game, totals)
+        return None
 
     def _follow_prediction(self, move: Move, answer: Answer) -> float:
         """Takes the gradient at the implementation's prediction. Gives the pseudo-losses' full size."""
@@ -226,7 +242,7 @@ class Reference(Engine):
             and self._total_scale < Fraction(1 << (ar.bits - 1), losses.scale)
         )
         error = ar.total_error = self._unit * (self._total_scale + self.game.K * scale)
-        each = error if self._may_feed_back else self._unit * self._total_scale
+        each = self._unit * self._total_scale if self.can_restart else error
         round.losses = ar.blurred(losses, each, adds_exactly=adds_exactly)
         if self.game.shape.gradient:
             round.tangent = ar.blurred(round.tangent, each)

@@ -192,3 +192,30 @@ class Boa(SecondOrder):
 class BoaInLogs(ScaledLate, Boa):
     def masses(self):
         return softmax(np.log(self.prior * self.etas()) + self.etas() * self.scores)
+
+
+# The wrong ones
+
+
+class RenormalisedProd(MlProd):
+    def before(self, regrets):
+        super().before(regrets)
+        self.v /= self.v.sum()
+
+
+class BoaWithTheNewRate(Boa):
+    def before(self, regrets):
+        self.squares += regrets**2
+        super().before(regrets)
+        self.squares -= regrets**2
+
+
+class SquintWithoutTheRate(Squint):
+    def masses(self):
+        etas = self.f(0.5) ** np.arange(1, self.rates + 1, dtype=self.f)[:, None]
+        return self.prior * np.exp(etas * self.totals - etas**2 * self.squares).sum(axis=0)
+
+
+class PolyThatChargesSleepers(MlPoly):
+    def regrets(self, losses):
+        return self.played @ losses - losses

@@ -98,6 +98,8 @@ def test_a_long_float32_run_is_judged_step_by_step():
     options = {"format": "float32", "losses": losses, "only": "table", "shrink": False}
     assert xp.check(exponential.Totals.single(), "hedge(eta=1/2)", **options).passed == 1
 
+    assert xp.check(exponential.AnytimeRescaled.single(), "anytime_hedge", **options).passed == 1
+
     class Lapse(exponential.Totals.single()):
         def learn(self, losses):
             self.totals += losses * (self.t != 1999)
@@ -156,3 +158,9 @@ def test_fractions_must_be_exact():
     assert (failure.expected.exact, failure.allowed) == (Fraction(1, 2), "0")
     irrational = xp.check(InFractions, "hedge(eta=1)", format="exact", only="basic/*")
     assert (irrational.passed, irrational.skipped) == (0, 3)
+
+
+def test_a_bandit_is_not_sent_an_arm_that_it_would_never_draw():
+    losses = [[1, 1]] * 60
+    report = xp.check(exponential.Exp3Logs, "exp3(eta=320)", losses=losses, only="table")
+    assert (report.failed, "hardly have drawn" in report.cases[0].reason) == (0, True)

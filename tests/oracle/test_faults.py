@@ -36,6 +36,7 @@ FAULTS = [
     ("exp3", planted.OverTheRawWeight, "basic/switching", "probability"),
     ("exp3(gamma=1/2)", planted.ExploresOneArm, "basic/two-experts", "exploration"),
     ("kt", forecasting.Laplace, "basic/two-experts", None),
+    ("squint", adaptive.SquintWithoutTheRate, "basic/two-experts", None),
     ("flipflop", adaptive.AdaHedgeByRounds, "basic/switching", None),
 ]
 LOSSES = {"aggregating": "squared", "bayes": "log"}
@@ -62,6 +63,20 @@ def test_a_small_error_in_float64_is_caught(make, cause):
     [failure] = xp.check(make, "hedge", only="basic/two-experts").failures
     assert cause in failure.cause
     assert float(failure.allowed) < 1e-13 < float(failure.error) < 1e-6
+
+
+@pytest.mark.parametrize("format", ["float64", "float32"])
+@pytest.mark.parametrize(
+    ("learner", "make", "cases"),
+    [
+        ("ml_prod", adaptive.RenormalisedProd, "comeback/*"),
+        ("boa", adaptive.BoaWithTheNewRate, "comeback/*"),
+        ("ml_poly", adaptive.PolyThatChargesSleepers, "sleepers/*"),
+    ],
+)
+def test_a_fault_that_shows_late_is_caught(learner, make, cases, format):
+    make = make.single() if format == "float32" else make
+    assert xp.check(make, learner, format=format, sleepers=True, only=cases, shrink=False).failed
 
 
 def test_a_tolerance_for_ties_is_caught():
