@@ -143,7 +143,7 @@ class Algebra:
             else:
                 base = self.atom(Kind.EXP, monomial, monomial, positive=True, depth=_depth([monomial]))
             self.spend(2, 8 * coefficient.height_bits())
-            factors.append((base, fraction_of(coefficient)))
+            factors.append((base, int(coefficient.p) if coefficient.q == 1 else fraction_of(coefficient)))
         return self.term(fmpq(1), factors)
 
     def _factors(self, positive: Terms) -> list[tuple[Atom, Power]]:
