@@ -7,7 +7,6 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from exactpred import limits
 from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.decimals import magnitude, point_fraction
 from exactpred.arithmetic.expressions import Expression
@@ -17,7 +16,7 @@ from exactpred.arithmetic.real import Real
 from exactpred.arithmetic.vectors import Scaled
 from exactpred.errors import InputError, Undecided, shown
 from exactpred.game.verdicts import Verdict
-from exactpred.losses.base import Loss
+from exactpred.losses.base import Loss, rate_argument
 from exactpred.losses.curves.covering import simplest_between
 from exactpred.losses.curves.curve import BITS, Curve
 from exactpred.losses.curves.shape import Constant, Shape
@@ -77,7 +76,7 @@ def mixability(loss: Loss | str, *, eta: Any = None) -> Mixability:
     >>> mixability("absolute", eta="1/10").witness.forecasts
     (Fraction(0, 1), Fraction(1, 1))
     """
-    rate = None if eta is None else _rate(eta)
+    rate = None if eta is None else rate_argument(eta)
     shape = Shape(_curve(loss_of(loss).fitted(Fraction(0), Fraction(1))))
     known = shape.constant
     answer: dict[str, Any] = {"constant": _enclosure(known) if isinstance(known, Constant) else None}
@@ -92,21 +91,6 @@ def mixability(loss: Loss | str, *, eta: Any = None) -> Mixability:
             answer["verdict"] = Verdict.UNDECIDED
             answer["reason"] = "eta is too close to the constant to tell" if close else str(failure)
     return Mixability(loss=str(shape.curve.loss), curve=shape.curve, **answer)
-
-
-def _rate(given: Any) -> Expression:
-    try:
-        expression = Expression.of(given, variables=())
-        real = Real.of(expression)
-        if (
-            real.sign() > 0
-            and real.ball(1).is_finite()
-            and abs(magnitude(real.ball(1))) < 4 * limits.EXPONENT
-        ):
-            return expression
-    except (InputError, Undecided) as error:
-        raise InputError(f"eta: {error}") from None
-    raise InputError(f"eta={shown(given)} is not a rate; keep it above 0, within 1e±{limits.EXPONENT}")
 
 
 def _curve(loss: Loss) -> Curve:

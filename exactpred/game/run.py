@@ -91,7 +91,7 @@ class Run:
         )
 
     def records(self, of: str = "checks") -> list[dict[str, Any]]:
-        """The `checks`, the `experts` or the traced `rounds`, as rows for a data frame. Reals become floats."""
+        """The `checks`, the `experts` or the traced `rounds`, as rows for a data frame, with floats."""
         return plain_records(self, of)
 
     def _repr_html_(self) -> str:

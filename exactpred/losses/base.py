@@ -4,12 +4,15 @@ from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 from typing import Any, ClassVar, Self
 
+from exactpred import limits
 from exactpred.arithmetic.blame import is_built_in
+from exactpred.arithmetic.decimals import magnitude
 from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.rationals import plain_text
+from exactpred.arithmetic.real import Real
 from exactpred.arithmetic.specs import argument_text
-from exactpred.errors import InputError, shown
+from exactpred.errors import InputError, Undecided, shown
 
 Action = Any
 """A number; under a loss over classes, a tuple with one probability for each class."""
@@ -176,3 +179,22 @@ def rational_argument(owner: str, name: str, value: Any) -> Fraction:
             f"{owner}: {name}={shown(value)} is not a plain number; write a decimal or a fraction"
         )
     return rational
+
+
+def rate_argument(given: Any) -> Expression:
+    """The `eta` of a question about a loss alone, where there is no game for it to depend on."""
+    try:
+        rate = Expression.of(given, variables=())
+        value = Real.of(rate)
+        if (
+            value.sign() > 0
+            and value.ball(1).is_finite()
+            and abs(magnitude(value.ball(1))) < 4 * limits.EXPONENT
+        ):
+            return rate
+    except (InputError, Undecided) as error:
+        raise InputError(f"eta: {error}") from None
+    raise InputError(
+        f"eta={shown(given)} is out of range; it must be finite and above 0, "
+        f"with an exponent within ±{limits.EXPONENT:,}"
+    )

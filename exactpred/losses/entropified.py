@@ -12,9 +12,9 @@ from exactpred.arithmetic.ladder import Ladder
 from exactpred.arithmetic.protocol import Arithmetic, Vector
 from exactpred.arithmetic.rationals import as_fraction, plain_text
 from exactpred.arithmetic.real import Real
-from exactpred.errors import InputError, Undecided, shown
+from exactpred.errors import InputError, shown
 from exactpred.losses import entropification as device
-from exactpred.losses.base import Loss, rational_argument
+from exactpred.losses.base import Loss, rate_argument, rational_argument
 from exactpred.losses.matrix import ChoiceLoss
 from exactpred.losses.registry import loss_of
 from exactpred.losses.squared import Squared
@@ -58,7 +58,7 @@ def entropify(loss: Loss | str, *, eta: Any, actions: Sequence[Any] | None = Non
     >>> entropify("zero_one", eta="log(2)").actions[0].probabilities
     [2/3, 1/3]
     """
-    loss, rate = loss_of(loss), _rate(eta)
+    loss, rate = loss_of(loss), rate_argument(eta)
     if isinstance(actions, str) or not (actions is None or hasattr(actions, "__len__")):
         raise InputError(f"actions={shown(actions)} is not a list; write one, as in [0, 1]")
     asked = [rational_argument("entropify", "action", a) for a in (() if actions is None else actions)]
@@ -72,19 +72,6 @@ def entropify(loss: Loss | str, *, eta: Any, actions: Sequence[Any] | None = Non
             ends = f"[{plain_text(usual[0])}, {plain_text(usual[-1])}]"
             raise InputError(f"action {shown(action)} is out of range; {shown(loss)} needs one in {ends}")
     return _on_outcomes(loss, rate, outcomes, asked or usual)
-
-
-def _rate(eta: Any) -> Expression:
-    try:
-        rate = Expression.of(eta, variables=())
-        value = Real.of(rate)
-        if value.sign() > 0 and value.ball(1).is_finite():
-            return rate
-    except InputError as error:
-        raise InputError(f"eta: {error}") from None
-    except Undecided:
-        pass
-    raise InputError(f"eta={shown(eta)} is out of range; it must be finite and above 0")
 
 
 def _spaces(loss: Loss) -> tuple[list[Fraction], list[Fraction]]:
