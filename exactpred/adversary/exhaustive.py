@@ -59,7 +59,11 @@ def _walk(match: Match, stepper: Stepper, ceiling: Callable[[], Any], clock: Clo
                     yield _Node((*node.moves, move), _cleared(stepper, node.ledger, move), ruined, twins)
 
     twins = list(range(match.experts - 1)) if match.symmetric else []
-    branches = [children(_Node((), stepper.start(), 0, twins))]
+    try:
+        start = stepper.start()
+    except Undecided:  # a tie before the first round, such as in the prior of `map`
+        start = None
+    branches = [children(_Node((), start, 0, twins))]
     while branches:
         node = next(branches[-1], None)
         if node is None:

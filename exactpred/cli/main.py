@@ -73,7 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(words: list[str]) -> tuple[int, str | None]:
     # click's own `main` exits with 1 after a closed pipe or Ctrl-C, and here 1 means "violated".
     try:
-        with _program.make_context("exactpred", words or ["--help"]) as context:
+        with _program.make_context("exactpred", list(words) or ["--help"]) as context:
             return _program.invoke(context), None
     except click.exceptions.Exit as stop:
         return stop.exit_code, None

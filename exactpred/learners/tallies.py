@@ -3,6 +3,7 @@
 from typing import Any
 
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.errors import InputError
 from exactpred.learners.guarantee import Tally
 from exactpred.learners.round import Round
 
@@ -15,6 +16,8 @@ def spread(ar: Arithmetic, round: Round) -> Number:
 def squared_regrets(ar: Arithmetic, round: Round) -> Vector:
     """`(dot loss - l[k])²` for each expert k."""
     dot = ar.mean(round.weights, round.losses) if round.dot_loss is None else round.dot_loss
+    if ar.is_infinite(dot):
+        raise InputError("an expert's loss is infinite, so Var and Vk have no value; drop them, or use brier")
     return ar.map(lambda loss: (dot - loss) * (dot - loss), round.losses)
 
 

@@ -121,3 +121,9 @@ def test_a_guarantee_against_another_expert_says_so(cli):
 def test_falsify_names_the_size_that_cannot_be_played(cli, learner, bound, message):
     answer = cli("falsify", "--learner", learner, "--bound", bound)
     assert answer.code == 2 and message in answer.err
+
+
+def test_a_tie_in_the_prior_is_covered(cli):
+    # The regret is at most 1 a round, and the bound is above that.
+    words = ["--learner", "map(prior=[1,2,2])", "--bound", "n + Wk", "--experts", 3, "--rounds", 2]
+    assert cli("falsify", *words, "--grid", 1, "--json").json["verdict"] == "holds"

@@ -231,3 +231,15 @@ def test_played_predictions_have_no_variance(verify, tmp_path, bound, code):
     (tmp_path / "log.csv").write_text("prediction\n0.5\n")
     words = ["--outcome", "y", "--loss", "squared", "--played", "log.csv", "--bound", bound]
     assert verify("a,b,y\n0,1,1\n", *words).code == code
+
+
+@pytest.mark.parametrize("bound", ["Var", "Vk"])
+def test_a_variance_of_infinite_losses_is_refused_at_its_line(verify, bound):
+    words = ["--outcome", "y", "--loss", "log", "--learner", "bayes", "--bound", bound]
+    answer = verify("a,b,y\n0.5,0.5,1\n0,0.5,1\n", *words)
+    assert answer.code == 2 and "t.csv line 3" in answer.err and "Var and Vk have no value" in answer.err
+
+
+def test_json_before_the_command_gets_its_error_as_json(cli):
+    answer = cli("--json", "verify")
+    assert answer.code == 2 and "--json" in answer.json["error"]
