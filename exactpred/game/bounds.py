@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from exactpred.arithmetic.expressions import Expression
+from exactpred.arithmetic.infinite import Indeterminate
 from exactpred.arithmetic.protocol import Arithmetic, Number
 from exactpred.errors import InputError, shown
 from exactpred.game.ledger import Expert, Ledger
@@ -56,7 +57,14 @@ class ExpressionBound:
                 )
         try:
             return self.expression(ar, values)
-        except InputError as error:
+        except (InputError, Indeterminate) as error:
+            # A bound with no value would pass for an infinite one, which only a ruined expert's may.
+            if (
+                isinstance(error, Indeterminate)
+                and isinstance(subject, Expert)
+                and ar.is_infinite(subject.loss)
+            ):
+                raise
             expert = f", for expert {subject.k + 1}" if isinstance(subject, Expert) else ""
             raise InputError(f"the bound at K={game.K}, n={ledger.t}{expert}: {error}") from None
 

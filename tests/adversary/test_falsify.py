@@ -199,3 +199,11 @@ def test_a_subclass_of_minimax_is_not_taken_to_depend_on_gaps():
 
     assert Match(Question.of(xp.Minimax(), None), 2, 4, 1).programme is not None
     assert Match(Question.of(Mine(), None), 2, 4, 1).programme is None
+
+
+def test_a_bound_without_a_value_is_refused_and_does_not_hold():
+    options = {"loss": "log", "experts": 2, "rounds": "1..2", "grid": 2, "method": "exhaustive"}
+    for bound in ("B - B - 5", "B/B - 5 + Lk"):  # B is infinite under log loss
+        with pytest.raises(xp.InputError, match="has no value"):
+            falsify("bayes", bound, **options)
+    assert falsify("bayes", "Lk/(Lk + 1) + 5", **options).verdict == "holds"
