@@ -7,6 +7,8 @@ from pathlib import Path
 from exactpred import limits
 from exactpred.cli.main import COMMANDS
 from exactpred.files.listing import call_text, listing
+from exactpred.learners.registry import LEARNERS
+from exactpred.losses.registry import LOSSES
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 MARK = "<!-- From here on, this page is written by: python tests/files/test_generated_pages.py -->\n"
@@ -22,6 +24,7 @@ def learners_page():
     learners = [
         [
             f"`{call_text(entry)}`",
+            f"`{LEARNERS[entry['name']].__name__}`",
             entry["summary"],
             "yes" if entry["takes_sleepers"] else "",
             ", ".join(f"`{guarantee['name']}`" for guarantee in entry["guarantees"]),
@@ -32,10 +35,14 @@ def learners_page():
         (g["name"], g["statement"]): None for entry in entries["learners"] for g in entry["guarantees"]
     }
     sections = {
-        "Learners": table(["spec", "what it is", "sleepers", "guarantees"], learners),
+        "Learners": table(["spec", "in Python", "what it is", "sleepers", "guarantees"], learners),
         "Guarantees": table(["name", "statement"], [[f"`{name}`", f"`{text}`"] for name, text in guarantees]),
         "Losses": table(
-            ["spec", "what it is"], [[f"`{call_text(e)}`", e["summary"]] for e in entries["losses"]]
+            ["spec", "in Python", "what it is"],
+            [
+                [f"`{call_text(e)}`", f"`{LOSSES[e['name']].__name__}`", e["summary"]]
+                for e in entries["losses"]
+            ],
         ),
     }
     introduction = (DOCS / "learners.md").read_text(encoding="utf-8").partition(MARK)[0]
