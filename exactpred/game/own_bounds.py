@@ -22,7 +22,7 @@ def _lenient(tally: Tally) -> Tally:
     def step(ar: Arithmetic, game: Setting, total: Any, round: Round) -> Any:
         try:
             return None if total is None else tally.step(ar, game, total, round)
-        except Indeterminate:
+        except (Indeterminate, InputError):
             return None
 
     return Tally(step, tally.start)
