@@ -45,6 +45,8 @@ def game_of_outcomes(outcomes: Outcomes, classes: Sequence[Any] | None) -> Game:
 
 
 def _classes_given(classes: Any) -> list[str]:
+    if type(classes) is int and classes <= limits.SOURCE_CLASSES:  # their number: they count from 0
+        return [str(c) for c in range(classes)]
     if isinstance(classes, str) or not hasattr(classes, "__len__"):
         raise InputError(f'classes={shown(classes)} is not a list; name each class, as in ["a", "b", "c"]')
     names = [str(name).strip() for name in classes]

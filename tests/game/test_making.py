@@ -146,3 +146,7 @@ def test_a_rational_result_goes_back_in_as_a_number():
     assert xp.verify(xp.Hedge(beta=half), losses=[[1, 0]], bound=half).check("bound").verdict == "tight"
     with pytest.raises(xp.InputError, match="is not a rational number"):
         xp.verify("ftl", losses=[[1, 0]], bound=xp.Real.of("log(2)"))
+
+
+def test_classes_may_be_given_by_their_number():
+    assert xp.verify("laplace", outcomes=[2, 0], classes=3).loss == "log(3*4)"
