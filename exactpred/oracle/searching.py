@@ -3,10 +3,10 @@
 from fractions import Fraction
 from typing import Any
 
-from hypothesis import HealthCheck, Phase, Verbosity, given, seed, settings
 from hypothesis import strategies as st
 
 from exactpred import limits, strategies
+from exactpred.adversary.search.seeded import try_examples
 from exactpred.arithmetic.rationals import whole_number
 from exactpred.oracle.cases import Case, Recipe
 from exactpred.oracle.subject import Subject
@@ -26,17 +26,6 @@ def searched_cases(subject: Subject, count: int, seed_number: int) -> list[Case]
         tables = strategies.loss_tables(experts=size, rounds=(1, 60))
         return st.tuples(tables, strategies.priors(experts=size), strategies.rates(), st.sampled_from(_SPANS))
 
-    @seed(seed_number)
-    @settings(
-        max_examples=count,
-        phases=[Phase.generate],
-        database=None,
-        deadline=None,
-        derandomize=False,
-        verbosity=Verbosity.quiet,
-        suppress_health_check=list(HealthCheck),
-    )
-    @given(experts.flatmap(drawn))
     def collect(game: Any) -> None:
         table, prior, rate, span = game
         levels = [list(map(float, row)) for row in table]
@@ -52,5 +41,5 @@ def searched_cases(subject: Subject, count: int, seed_number: int) -> list[Case]
             )
         )
 
-    collect()
+    try_examples(collect, experts.flatmap(drawn), examples=count, seed=seed_number)
     return [case_of(recipe, subject) for recipe in recipes]

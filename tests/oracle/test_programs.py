@@ -271,3 +271,9 @@ def test_the_messages_for_a_bandit(cli):
         ["cmd"],
         ["cmd", "arm", "loss"],
     )
+
+
+def test_a_search_leaves_nothing_in_the_folder(tmp_path):
+    script = "import exactpred as xp; xp.check(dict, 'hedge', search=2, only='search/*', shrink=False)"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, timeout=60)
+    assert list(tmp_path.iterdir()) == []
