@@ -68,6 +68,7 @@ class PlayedWeights(Learner):
 class PlayedPredictions(PlayedWeights):
     """A row has one number, or one probability for each class."""
 
+    name = "played"
     chooses_action = True
 
     def weights(self, ar: Arithmetic, game: Setting, state: None, round: Round) -> Vector:
@@ -92,6 +93,7 @@ def prediction_columns(game: Game) -> list[str]:
 def played_learner(log: Table, game: Game, *, normalise: bool) -> tuple[PlayedWeights, list[str]]:
     """The learner, and notes. The log's columns are the experts, or else `prediction_columns`."""
     spoken = [(i, values, given) for i, (values, given) in enumerate(log) if given is None or any(given.ints)]
+    _check_empty_rows(log, [index for index, _, _ in spoken], game)
     if not game.rounds or not game.rounds <= len(spoken) <= game.rounds + len(game.pending):
         raise InputError(
             f"{shown(log.places.source, 200)} has {len(spoken):,} row{'s' * (len(spoken) != 1)} for "
@@ -113,6 +115,16 @@ def played_learner(log: Table, game: Game, *, normalise: bool) -> tuple[PlayedWe
             raise InputError(f"{log.places.at(index)}: {error}") from None
     note = f"{rescaled:,} of the played rows did not add up to exactly 1, and were divided by their totals"
     return (PlayedWeights if are_weights else PlayedPredictions)(rows), [note] if rescaled else []
+
+
+def _check_empty_rows(log: Table, filled: list[int], game: Game) -> None:
+    """An empty row stands for a round in which nobody spoke. Any other would shift the rows after it."""
+    end = filled[game.rounds - 1] if 0 < game.rounds <= len(filled) else len(log)
+    empty = sorted(set(range(end)).difference(filled))
+    if len(empty) > game.skipped_rounds:
+        raise InputError(
+            f"{log.places.at(empty[game.skipped_rounds])}: the row has no number; give what was played"
+        )
 
 
 def _check_sleepers(values: Scaled, given: Scaled | None, move: Move, game: Game) -> None:

@@ -39,6 +39,7 @@ def test_the_log_is_compared_with_each_learner(verify):
 def test_predictions_are_scored(verify):
     answer = verify(FORECASTS, "prediction\n0.5\n2\n", *ON_FORECASTS, "--learner", "hedge", "--json")
     assert answer.json["runs"][0]["loss"]["exact"] == "17/4"
+    assert "PlayedPredictions" not in answer.out
     assert answer.json["played_against"][0]["first_round"] == 2
     shown = verify(
         FORECASTS, "prediction\n0.5\n2\n", *ON_FORECASTS, "--trace", "--output", "t.csv", "--plot", "p.svg"
@@ -68,12 +69,22 @@ def test_sleepers_and_time(verify):
         ("prediction\n1\n1\n1\n", "it needs a, b"),
         ("a,b\n1,0\n1,1\n1,0\n", "line 3: the row adds up to 2"),
         ("a,b\n1,0\n2,-1\n1,0\n", "line 3: the least value is -1"),
+        ("a,b\n1,0\nnan,nan\n1,0\n", "line 3: the row has no number"),
         ("a,b\n1,0\n1,\n1,0\n", '"b" is missing'),
     ],
 )
 def test_a_bad_log_is_refused(verify, log, words):
     answer = verify(LOSSES, log)
     assert (answer.code, words in answer.err) == (2, True), answer.err
+
+
+def test_an_empty_row_never_shifts_the_later_ones(verify):
+    pending = FORECASTS + "0,1,\n"
+    answer = verify(pending, "prediction\nnan\n1\n0\n", *ON_FORECASTS)
+    assert (answer.code, "line 2: the row has no number" in answer.err) == (2, True)
+    assert verify(pending, "prediction\n1\n0\nnan\n", *ON_FORECASTS).code == 0
+    silent = verify("a,b\n1,0\n,\n0,1\n", "a,b\n1,0\n,\n0,1\n", "--missing", "asleep", "--json")
+    assert silent.json["runs"][0]["loss"]["exact"] == "2"
 
 
 def test_rounded_rows_are_rescaled_with_a_note(verify):
