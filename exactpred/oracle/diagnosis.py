@@ -15,7 +15,8 @@ from exactpred.oracle.trial import Answer, Trial
 
 LOW_PRECISION = "part of the work is done in float32, a sum cancels, or too few digits are printed"
 _UNDERFLOW = "a weight underflowed and never came back; keep totals or log-weights"
-_ALL_UNDERFLOWED = "every weight underflowed to 0; subtract the least total before exp"
+_ALL_UNDERFLOWED = "every weight underflowed to 0; keep totals, and subtract the least total before exp"
+_NEARLY_ONE = "part of the work is done in float32, a divisor has an epsilon, or too few digits are printed"
 _FIRST_ROUND = "the first round's weights are not normalised"
 
 _FURTHER_ROUNDS = 4
@@ -30,6 +31,8 @@ def likely_cause(trial: Trial, answers: Sequence[Answer], finding: Finding, trut
     t, part = finding.round, "prediction" if "prediction" in finding.part else "weights"
     trial = trial.first(t + _FURTHER_ROUNDS)
     got = [list(map(_float, getattr(answer, part) or ())) for answer in answers[: len(trial.rows)]]
+    if finding.symptom == "not normalised" and abs(_float(finding.got) - 1) < 1e-4:
+        return _NEARLY_ONE
     if t == 1 and _is_unnormalised(trial, finding, got[0]):
         return _FIRST_ROUND
     if finding.kind == "distribution":
@@ -113,8 +116,16 @@ def _cause_of_flaw(trial: Trial, finding: Finding) -> str | None:
 
 def _cause_by_size(trial: Trial, right: list[Answer], part: str, value: float, truth: float) -> str | None:
     prior = trial.parameters.get("prior", [1] * trial.experts)
-    least = min(weight for answer in right for weight, p in zip(answer.weights or (), prior) if p)
-    has_sunk = "eta" in trial.rules.parameters and least < 2.0 ** max(trial.format.least_exponent, -1022)
+    least = min(
+        (
+            weight
+            for answer, row in zip(right, trial.rows)
+            for weight, p, cell in zip(answer.weights or (), prior, row.cells)
+            if p and cell is not None
+        ),
+        default=1.0,
+    )
+    has_sunk = "eta" in trial.rules.parameters and least < 2.0**trial.format.least_exponent
     if part == "weights" and truth < 1e-4 and 1.5 * truth < value < 0.01:
         return "small weights are floored, or have underflowed and stuck at the least float"
     if trial.loss is not None and trial.loss.over_classes and min(least, truth) < 1e-7 and value > truth:

@@ -12,6 +12,7 @@ from exactpred.oracle.cases import Case
 from exactpred.oracle.diagnosis import LOW_PRECISION, likely_cause
 from exactpred.oracle.implementation import Crash, Implementation
 from exactpred.oracle.judge import Finding, Judge, Judgement, Kind, Status
+from exactpred.oracle.mistakes import IN_EVERY_GAME
 from exactpred.oracle.results import NOT_PLAYED, CaseResult, Failure, Report, failure_of
 from exactpred.oracle.shrinking import shrunk
 from exactpred.oracle.subject import Skip, Subject
@@ -99,13 +100,16 @@ class Examiner:
 
 
 def _without_idle_hints(results: list[CaseResult]) -> list[CaseResult]:
-    """At a tiny rate any mistake gives a small error, which then says nothing of precision."""
+    """Drops the causes that the other cases rule out."""
+    idle: set[str] = set()
     errors = (failure.error for each in results for failure in each.failures if failure.kind == "agreement")
-    if not any(float(error or 0) > _GROSS_ERROR for error in errors):
-        return results
+    if any(float(error or 0) > _GROSS_ERROR for error in errors):
+        idle.add(LOW_PRECISION)  # at a tiny rate any mistake gives a small error
+    if {each.status for each in results if each.id.startswith("basic/")} == {"passed"}:
+        idle |= IN_EVERY_GAME
 
     def plain(failure: Failure) -> Failure:
-        return replace(failure, cause=None) if failure.cause == LOW_PRECISION else failure
+        return replace(failure, cause=None) if failure.cause in idle else failure
 
     return [replace(each, failures=list(map(plain, each.failures))) for each in results]
 

@@ -14,6 +14,12 @@ from exactpred.oracle.trial import Answer, Trial
 
 Mistake = tuple[str, list[Answer]]
 
+_LINEAR = "it multiplies by 1 - eta*loss, in place of exp(-eta*loss)"
+_FROZEN = "it never updates"
+_BEHIND = "it is one round behind"
+IN_EVERY_GAME = frozenset({_LINEAR, _FROZEN, _BEHIND})
+"""Mistakes that no basic case would let through, and that other faults mimic on extreme games."""
+
 
 class _Linear(Balls):
     def tilt(self, weights: Vector, eta: Number, losses: Vector) -> Vector:
@@ -57,9 +63,9 @@ def mistakes(trial: Trial, right: list[Answer]) -> Iterator[Mistake]:
                 f"it plays {name}={other}, where {name}={given} was asked for",
                 having(trial, **{name: other}),
             )
-    yield "it multiplies by 1 - eta*loss, in place of exp(-eta*loss)", imitated(trial, _Linear())
-    yield "it never updates", [Answer(right[0].weights)] * len(right)
-    yield "it is one round behind", [Answer(answer.weights) for answer in [right[0], *right]]
+    yield _LINEAR, imitated(trial, _Linear())
+    yield _FROZEN, [Answer(right[0].weights)] * len(right)
+    yield _BEHIND, [Answer(answer.weights) for answer in [right[0], *right]]
     if trial.game.shape.sleepers:
         return
     if trial.loss is None:
