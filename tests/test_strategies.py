@@ -3,6 +3,7 @@ from fractions import Fraction
 import pytest
 from hypothesis import given
 
+import exactpred
 from exactpred import strategies
 from exactpred.errors import InputError
 
@@ -61,3 +62,7 @@ def test_bad_arguments_are_refused_at_once():
     ):
         with pytest.raises(InputError):
             make()
+
+
+def test_the_package_gives_the_strategies_without_their_import():
+    assert exactpred.__getattr__("strategies") is strategies

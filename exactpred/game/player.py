@@ -98,7 +98,10 @@ class Player:
         return self._reader(lambda ledger: ledger)(lambda ar, ledger: ledger.regret)
 
     def _game(self, **row: Any) -> Game:
-        game, shape = make_game(**row, **self._options), self._rules.shape
+        try:
+            game, shape = make_game(**row, **self._options), self._rules.shape
+        except InputError as error:
+            raise InputError(f"round {len(self._moves) + 1}: {error}") from None
         if game.skipped_rounds:
             raise InputError("every expert is asleep; leave this round out")
         if (game.shape.experts, game.shape.classes) != (shape.experts, shape.classes):

@@ -61,3 +61,10 @@ def test_a_player_on_forecasts():
         player.predict([1, 1, 1])
     with pytest.raises(xp.InputError, match="number of rounds"):
         xp.Player("hedge", experts=2)
+
+
+def test_a_player_names_the_round_of_a_bad_value():
+    player = xp.Player("ftl", experts=2)
+    player.update([1, 0])
+    with pytest.raises(xp.InputError, match=r"^round 2: .*outside"):
+        player.update([2, 0])
