@@ -18,7 +18,7 @@ from exactpred.oracle.exactly import exact_answers
 from exactpred.oracle.formats import FLOAT64, Format
 from exactpred.oracle.sequences import Levels, Pattern
 from exactpred.oracle.staging import Stage
-from exactpred.oracle.subject import Skip, Subject, power_law
+from exactpred.oracle.subject import Skip, Subject, held_loss, held_range, power_law
 from exactpred.oracle.trial import Row, Trial, game_of
 
 Span = tuple[Fraction, Fraction]
@@ -179,8 +179,8 @@ def _lead(steepness: float | None, format: Format) -> int:
 
 def staged(
     levels: Levels, recipe: Recipe, subject: Subject, span: Span, format: Format
-) -> tuple[list[Row], Loss | None, Span | None]:
-    """The rows, the loss and the range of the losses."""
+) -> tuple[list[Row], Loss | None, Any]:
+    """The rows, the loss and the range of the losses, as the format holds them."""
     loss = subject.loss
     if loss is not None and not loss.over_classes:
         loss = loss.fitted(*span)
@@ -189,7 +189,9 @@ def staged(
     stage = Stage(
         format, loss, span, depth=_depth(recipe), classes=recipe.classes, steady=steady, mixed=mixed
     )
-    limits = span if loss is None else subject.loss_range
+    # The cells are rounded to the format, so the ends must be too: the float 0.1 lies above 1/10.
+    limits = held_range(span if loss is None else subject.loss_range, format)
+    loss = None if loss is None else held_loss(loss, format)
     rows = stage.rows(levels, Random(len(levels)))
     for _ in range(12 if loss is not None and limits is not None else 0):  # until the losses fit their range
         with suppress(InputError):

@@ -111,7 +111,7 @@ class Subject:
         changes: Mapping[str, Any],
     ) -> Trial:
         """The rows hold numbers of the format already. Everything else is rounded to it here."""
-        ends: Any = None if loss_range is None else tuple(map(format.held, loss_range))
+        ends = held_range(loss_range, format)
         loss = None if loss is None else held_loss(loss, format)
         game = game_of(rows, loss, ends)
         rules = self.rules(game, changes)
@@ -171,6 +171,10 @@ def power_law(schedule: Schedule, shape: Shape) -> tuple[float, float]:
                 "give a rate of the form scale*t^power, or test its weights with assert_weights"
             )
         return float(rates[1]), 0.0 if power.contains(0) else float(power)
+
+
+def held_range(ends: Any, format: Format) -> Any:
+    return None if ends is None else tuple(map(format.held, ends))
 
 
 def held_loss(loss: Loss, format: Format) -> Loss:

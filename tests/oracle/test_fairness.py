@@ -164,3 +164,21 @@ def test_a_bandit_is_not_sent_an_arm_that_it_would_never_draw():
     losses = [[1, 1]] * 60
     report = xp.check(exponential.Exp3Logs, "exp3(eta=320)", losses=losses, only="table")
     assert (report.failed, "hardly have drawn" in report.cases[0].reason) == (0, True)
+
+
+@pytest.mark.parametrize("format", ["float64", "float32"])
+@pytest.mark.parametrize("ends", [("0", "0.1"), ("0.1", "1.1"), ("-0.1", "0.3")])
+def test_a_range_may_end_where_the_format_rounds_outward(ends, format):
+    make = exponential.GainsInBits.single() if format == "float32" else exponential.GainsInBits
+    report = xp.check(make, "hedge", loss_range=ends, format=format, only="basic/*")
+    assert (report.passed, report.failed) == (3, 0)
+
+
+def test_so_may_the_range_of_a_loss():
+    def unsupported(**_):
+        raise NotImplementedError
+
+    def ids(loss):
+        return [case.id for case in xp.check(unsupported, "aggregating", loss=loss, only="shape/*").cases]
+
+    assert ids("squared(-0.3,0.1)") == ids("squared(0,1)")
