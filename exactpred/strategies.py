@@ -21,7 +21,7 @@ from exactpred import limits
 from exactpred.adversary.search.drawing import plans
 from exactpred.adversary.search.plans import Block, Plan, alternation, leaders_lose, leaders_win, unroll
 from exactpred.adversary.sizes import Span, span
-from exactpred.arithmetic.rationals import as_fraction
+from exactpred.arithmetic.reading.rationals import as_fraction
 from exactpred.errors import InputError, shown
 
 __all__ = [

@@ -13,9 +13,9 @@ from typing import Any, TypeVar, cast
 from exactpred.game.engine import Engine
 from exactpred.game.rules import Rules
 from exactpred.game.sequence import Move
-from exactpred.learners.base import Learner, State
-from exactpred.learners.guarantee import Guarantee, Tally
-from exactpred.learners.setting import Shape
+from exactpred.learners.contract.base import Learner, State
+from exactpred.learners.contract.guarantee import Guarantee, Tally
+from exactpred.learners.contract.setting import Shape
 from exactpred.losses.base import Loss
 from proofs.kernel import Term, Theorem
 from proofs.kernel.terms import Operand

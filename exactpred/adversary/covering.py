@@ -15,7 +15,7 @@ from exactpred.adversary.question import Match, Question
 from exactpred.adversary.search.plans import Moves
 from exactpred.adversary.workers import Workers
 from exactpred.errors import Undecided
-from exactpred.game.verdicts import Verdict
+from exactpred.game.results.verdicts import Verdict
 
 
 class Decision(NamedTuple):

@@ -16,13 +16,13 @@ from exactpred.adversary.question import Question, Witness
 from exactpred.adversary.shrinking import Shrinker
 from exactpred.adversary.sizes import Span, check_cells, span, time_limit
 from exactpred.adversary.workers import Workers
-from exactpred.arithmetic.rationals import whole_number
+from exactpred.arithmetic.reading.rationals import whole_number
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, shown, unknown_name
-from exactpred.game.records import html_table
-from exactpred.game.run import Run
-from exactpred.game.verdicts import Check, Verdict
-from exactpred.learners.base import Learner
+from exactpred.game.results.records import html_table
+from exactpred.game.results.run import Run
+from exactpred.game.results.verdicts import Check, Verdict
+from exactpred.learners.contract.base import Learner
 from exactpred.losses.base import Loss
 
 _SEARCHES: dict[str, tuple[Kind, ...]] = {

@@ -18,15 +18,15 @@ from exactpred.game.checks import listed_guarantees, screened
 from exactpred.game.comparators import declared_for_convex
 from exactpred.game.comparators.against import bound_against, check_against
 from exactpred.game.conformance import check_declarations, declarations
-from exactpred.game.making import make_game
+from exactpred.game.intake.making import make_game
+from exactpred.game.results.run import Run
+from exactpred.game.results.verdicts import Check, Verdict
 from exactpred.game.rules import Rules
-from exactpred.game.run import Run
-from exactpred.game.verdicts import Check, Verdict
 from exactpred.game.verify import verify
-from exactpred.learners.base import Learner
-from exactpred.learners.guarantee import Guarantee, regret
+from exactpred.learners.contract.base import Learner
+from exactpred.learners.contract.guarantee import Guarantee, regret
+from exactpred.learners.contract.setting import Shape
 from exactpred.learners.registry import learner_of
-from exactpred.learners.setting import Shape
 from exactpred.losses.base import Loss
 from exactpred.losses.registry import loss_of
 

@@ -13,7 +13,7 @@ from exactpred.adversary.search.plans import Move, Moves
 from exactpred.adversary.search.scoring import Scorer
 from exactpred.adversary.stepping import NOISE, FloatArena
 from exactpred.errors import InputError
-from exactpred.game.verdicts import Verdict
+from exactpred.game.results.verdicts import Verdict
 
 _KINDS: tuple[Kind, ...] = ("local", "beam")
 

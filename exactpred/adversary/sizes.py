@@ -3,7 +3,7 @@
 from numbers import Real
 
 from exactpred import limits
-from exactpred.arithmetic.rationals import whole_number
+from exactpred.arithmetic.reading.rationals import whole_number
 from exactpred.errors import InputError, shown
 
 Span = int | range | tuple[int, int] | list[int] | str

@@ -15,10 +15,10 @@ from exactpred.arithmetic.vectors import Scaled
 from exactpred.errors import InputError
 from exactpred.game import sequence
 from exactpred.game.engine import Engine
+from exactpred.game.intake.making import make_game
 from exactpred.game.ledger import Ledger
-from exactpred.game.making import make_game
-from exactpred.learners.guarantee import Guarantee
-from exactpred.learners.round import Round
+from exactpred.learners.contract.guarantee import Guarantee
+from exactpred.learners.contract.round import Round
 
 NOISE = 1e-9
 """A float score this close to 0 says nothing of the sign. It only chooses what exact arithmetic is asked."""

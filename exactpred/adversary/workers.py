@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from exactpred import limits
 from exactpred.adversary.clock import ctrl_c_at_next_tick, on_ctrl_c
-from exactpred.arithmetic.rationals import whole_number
+from exactpred.arithmetic.reading.rationals import whole_number
 from exactpred.errors import InputError, shown
 
 Result = TypeVar("Result")

@@ -18,17 +18,17 @@ from exactpred.adversary.sizes import check_cells, time_limit
 from exactpred.adversary.workers import Workers
 from exactpred.arithmetic.floats import Floats
 from exactpred.arithmetic.ladder import Ladder
-from exactpred.arithmetic.rationals import whole_number
+from exactpred.arithmetic.reading.rationals import whole_number
 from exactpred.arithmetic.real import Real
 from exactpred.errors import Undecided
 from exactpred.game.engine import Engine
 from exactpred.game.ledger import Ledger
-from exactpred.game.records import html_table
+from exactpred.game.results.records import html_table
+from exactpred.game.results.verdicts import Check
 from exactpred.game.rules import Rules
-from exactpred.game.verdicts import Check
-from exactpred.learners.base import Learner
-from exactpred.learners.exponential import GAP_DECOMPOSITION
-from exactpred.learners.guarantee import regret, regret_to_sequence
+from exactpred.learners.contract.base import Learner
+from exactpred.learners.contract.guarantee import regret, regret_to_sequence
+from exactpred.learners.families.exponential import GAP_DECOMPOSITION
 from exactpred.losses.base import Loss
 
 _TRIAL_ROUNDS = 1000

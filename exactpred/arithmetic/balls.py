@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from flint import arb, ctx, fmpq
 
-from exactpred.arithmetic.duals import mean_value_form
+from exactpred.arithmetic.calculus.duals import mean_value_form
 from exactpred.arithmetic.infinite import Infinite
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.vectors import LogLosses, Scaled

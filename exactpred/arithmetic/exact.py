@@ -9,10 +9,10 @@ from typing import Any, Self
 from flint import arb, fmpq
 
 from exactpred import limits
-from exactpred.arithmetic.atoms import Kind, Terms, evident_sign, terms_ball
+from exactpred.arithmetic.algebra.atoms import Kind, Terms, evident_sign, terms_ball
+from exactpred.arithmetic.algebra.cancelling import Quotient, cancellations
+from exactpred.arithmetic.algebra.forms import ONE, Algebra
 from exactpred.arithmetic.balls import Balls
-from exactpred.arithmetic.cancelling import Quotient, cancellations
-from exactpred.arithmetic.forms import ONE, Algebra
 from exactpred.arithmetic.infinite import Infinite
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.arithmetic.vectors import Scaled

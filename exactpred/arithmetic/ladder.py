@@ -6,9 +6,9 @@ from math import ceil, log2
 from typing import Any
 
 from exactpred import limits
+from exactpred.arithmetic.algebra.forms import TooLarge
 from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.exact import Exact
-from exactpred.arithmetic.forms import TooLarge
 from exactpred.arithmetic.protocol import Arithmetic
 from exactpred.errors import Undecided
 

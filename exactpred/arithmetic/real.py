@@ -14,11 +14,11 @@ from exactpred import limits
 from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.decimals import fraction_decimal, magnitude, point_fraction, scaled_ends
 from exactpred.arithmetic.exact import Exact, Form
-from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.infinite import Indeterminate, Infinite
 from exactpred.arithmetic.ladder import DIGITS, Ladder, Rung
 from exactpred.arithmetic.protocol import Arithmetic, Number
-from exactpred.arithmetic.rationals import fraction_text
+from exactpred.arithmetic.reading.expressions import Expression
+from exactpred.arithmetic.reading.rationals import fraction_text
 from exactpred.errors import InputError, Undecided, shown
 
 Formula = Callable[[Any, Any], Number]
@@ -228,7 +228,7 @@ class Real:
 
     def to_sympy(self) -> Any:
         """The exact value in sympy; a `sympy.Float` of 30 digits where the closed form is too large."""
-        from exactpred.arithmetic.sympy_bridge import sympy, sympy_of_form
+        from exactpred.arithmetic.reading.sympy_bridge import sympy, sympy_of_form
 
         if self.exact is not None:
             return sympy.Rational(self.exact.numerator, self.exact.denominator)

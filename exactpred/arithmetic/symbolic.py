@@ -4,8 +4,8 @@ from typing import Any
 
 from exactpred.arithmetic.infinite import Infinite
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.arithmetic.reading.sympy_bridge import sympy
 from exactpred.arithmetic.real import Real
-from exactpred.arithmetic.sympy_bridge import sympy
 from exactpred.errors import InputError, shown
 
 

@@ -33,8 +33,8 @@ def command(
     """
     from exactpred.adversary.falsify import falsify
     from exactpred.cli.loading import load_learner, load_loss, source_files
-    from exactpred.files import witness
-    from exactpred.files.falsify_report import falsify_json, falsify_lines
+    from exactpred.files.reports import witness
+    from exactpred.files.reports.falsify import falsify_json, falsify_lines
     from exactpred.files.writing import OutputFile
 
     file = None if table is None else OutputFile(table, inputs=source_files(learner, loss))

@@ -8,11 +8,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, overload
 
-from exactpred.arithmetic.blame import blamed
-from exactpred.arithmetic.expressions import Expression
-from exactpred.arithmetic.specs import Spec
+from exactpred.arithmetic.guarding.blame import blamed
+from exactpred.arithmetic.reading.expressions import Expression
+from exactpred.arithmetic.reading.specs import Spec
 from exactpred.errors import InputError, shown, unknown_name
-from exactpred.learners.base import Learner
+from exactpred.learners.contract.base import Learner
 from exactpred.learners.registry import learner_of
 from exactpred.losses.base import Loss
 from exactpred.losses.registry import loss_of

@@ -33,7 +33,7 @@ def command(output: Output, claims: tuple[str, ...], coq: bool, latex: bool, axi
 
 
 def _prove(output: Output, claims: tuple[str, ...], *, coq: bool, latex: bool) -> Exit:
-    from exactpred.files import proof_report as report
+    from exactpred.files.reports import prove as report
     from proofs.catalogue import Status
     from proofs.proving import prove_all
 

@@ -9,8 +9,8 @@ from exactpred.cli.table_options import table_options
 from exactpred.errors import InputError
 
 if TYPE_CHECKING:
-    from exactpred.oracle.cases import Case
-    from exactpred.oracle.subject import Subject
+    from exactpred.oracle.games.cases import Case
+    from exactpred.oracle.games.subject import Subject
 
 case_options = stacked(
     click.option("--learner", metavar="SPEC", help="The learner. The suite varies the parameters left out."),
@@ -35,9 +35,9 @@ def input_files(options: dict[str, Any]) -> list[str | None]:
 def cases_of(options: dict[str, Any]) -> tuple["Subject", list["Case"]]:
     from exactpred.cli.loading import load_learner, load_loss
     from exactpred.files.tables import Layout, read_table
-    from exactpred.game.making import make_game
+    from exactpred.game.intake.making import make_game
     from exactpred.oracle.checking import chosen_cases
-    from exactpred.oracle.subject import Subject
+    from exactpred.oracle.games.subject import Subject
 
     if options["learner"] is None:
         raise InputError(

@@ -8,24 +8,24 @@ from exactpred.cli.loading import load_learner, load_loss, source_files
 from exactpred.cli.output import Exit, Output
 from exactpred.cli.progress import progress_bar
 from exactpred.errors import InputError, shown
-from exactpred.files.figures import Picture
+from exactpred.files.plots.figures import Picture
+from exactpred.files.reports.verify import verify_lines
+from exactpred.files.reports.verify_json import save_trace, verify_json
 from exactpred.files.tables import Layout, Reading, read_outcomes, read_table
-from exactpred.files.verify_json import save_trace, verify_json
-from exactpred.files.verify_report import verify_lines
 from exactpred.files.writing import OutputFile
-from exactpred.game.bits import bound_in_bits, run_in_bits
 from exactpred.game.bounds import bound_of
 from exactpred.game.comparators import checked_switches
 from exactpred.game.comparators.against import check_against
-from exactpred.game.comparison import Comparison
-from exactpred.game.making import make_game
-from exactpred.game.run import Run
+from exactpred.game.intake.making import make_game
+from exactpred.game.results.bits import bound_in_bits, run_in_bits
+from exactpred.game.results.comparison import Comparison
+from exactpred.game.results.run import Run
+from exactpred.game.results.verdicts import Verdict
 from exactpred.game.sequence import Game
-from exactpred.game.verdicts import Verdict
 from exactpred.game.verify import verify_game
-from exactpred.learners.base import Learner
-from exactpred.learners.guarantee import Guarantee
-from exactpred.learners.tallies import SQUARED_REGRETS, VARIANCE
+from exactpred.learners.contract.base import Learner
+from exactpred.learners.contract.guarantee import Guarantee
+from exactpred.learners.contract.tallies import SQUARED_REGRETS, VARIANCE
 from exactpred.losses.base import Loss
 from exactpred.losses.log import Log
 
@@ -111,7 +111,7 @@ def verify_table(
     if trace_file is not None:
         save_trace(comparison, trace_file, output.file_digits)
     if picture is not None:
-        from exactpred.files.verify_plot import draw_comparison
+        from exactpred.files.plots.verify import draw_comparison
 
         draw_comparison(picture, comparison, learners)
     output.emit(

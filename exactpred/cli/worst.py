@@ -26,9 +26,9 @@ def command(
     """
     from exactpred.adversary.worst import worst_case
     from exactpred.cli.loading import load_learner, load_loss, source_files
-    from exactpred.files import witness
-    from exactpred.files.figures import Picture
-    from exactpred.files.worst_report import worst_json, worst_lines
+    from exactpred.files.plots.figures import Picture
+    from exactpred.files.reports import witness
+    from exactpred.files.reports.worst import worst_json, worst_lines
     from exactpred.files.writing import OutputFile
 
     file = None if table is None else OutputFile(table, inputs=source_files(learner, loss))
@@ -40,7 +40,7 @@ def command(
         witness.save(worst, file)
         closing = ["", witness.replay_line(worst, table, learner=learner, loss=loss, **options)]
     if picture:
-        from exactpred.files.worst_plot import draw_worst
+        from exactpred.files.plots.worst import draw_worst
 
         draw_worst(picture, worst)
     output.emit(

@@ -19,7 +19,7 @@ def json_text(fields: Mapping[str, object], *, digits: int = 30) -> str:
 
     def plain(value: Any) -> object:
         if isinstance(value, Fraction):
-            from exactpred.arithmetic.rationals import fraction_text
+            from exactpred.arithmetic.reading.rationals import fraction_text
 
             return fraction_text(value)
         return list(value) if isinstance(value, Iterator) else value.to_json(digits)

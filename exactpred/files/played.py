@@ -8,8 +8,8 @@ from exactpred.errors import InputError, shown
 from exactpred.files.tables import Layout, read_table
 from exactpred.files.tables.sheet import Sheet
 from exactpred.files.text import table_lines
+from exactpred.game.intake.table import Table
 from exactpred.game.sequence import Game
-from exactpred.game.table import Table
 from exactpred.oracle.played import Likeness, prediction_columns
 
 _AGREEMENTS = {"passed": "yes", "inconclusive": "inconclusive", "skipped": "not compared"}

@@ -10,7 +10,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import IO, Any
 
-from exactpred.arithmetic.rationals import plain_text
+from exactpred.arithmetic.reading.rationals import plain_text
 from exactpred.errors import InputError, printable, shown
 
 FilePath = str | os.PathLike[str]

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.infinite import Indeterminate
 from exactpred.arithmetic.protocol import Arithmetic, Number
+from exactpred.arithmetic.reading.expressions import Expression
 from exactpred.errors import InputError, shown
 from exactpred.game.ledger import Expert, Ledger
 from exactpred.game.own_bounds import function_bound, is_function
-from exactpred.learners.guarantee import Guarantee, regret
-from exactpred.learners.guarded import guarded_guarantee
-from exactpred.learners.setting import Setting
-from exactpred.learners.tallies import LARGEST_SPREAD, SQUARED_REGRETS, VARIANCE
+from exactpred.learners.contract.guarantee import Guarantee, regret
+from exactpred.learners.contract.guarded import guarded_guarantee
+from exactpred.learners.contract.setting import Setting
+from exactpred.learners.contract.tallies import LARGEST_SPREAD, SQUARED_REGRETS, VARIANCE
 
 _OF_GAME: dict[str, Callable[[Setting, Ledger], Any]] = {
     "K": lambda game, ledger: game.K,

@@ -13,14 +13,14 @@ from exactpred.arithmetic.exact import Exact
 from exactpred.arithmetic.floats import Floats
 from exactpred.arithmetic.multiprecision import Mpmath
 from exactpred.arithmetic.protocol import Arithmetic, Number
-from exactpred.arithmetic.rationals import plain_text
+from exactpred.arithmetic.reading.rationals import plain_text
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided, shown
 from exactpred.game.engine import Engine
+from exactpred.game.intake.making import make_game
 from exactpred.game.ledger import Ledger
-from exactpred.game.making import make_game
 from exactpred.game.rules import Rules
-from exactpred.learners.base import Learner
+from exactpred.learners.contract.base import Learner
 from exactpred.learners.registry import learner_of
 from exactpred.losses.base import Loss
 from exactpred.losses.registry import loss_of

@@ -9,19 +9,19 @@ from flint import arb
 
 from exactpred import limits
 from exactpred.arithmetic.balls import Balls
-from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.ladder import DIGITS, bits_for
 from exactpred.arithmetic.protocol import Number, Vector
-from exactpred.arithmetic.rationals import whole_number
+from exactpred.arithmetic.reading.expressions import Expression
+from exactpred.arithmetic.reading.rationals import whole_number
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided, shown
-from exactpred.game.making import make_game
-from exactpred.game.outcomes import class_reader, number_of
+from exactpred.game.intake.making import make_game
+from exactpred.game.intake.outcomes import class_reader, number_of
+from exactpred.game.results.verdicts import Check, Verdict
 from exactpred.game.sequence import Game
-from exactpred.game.verdicts import Check, Verdict
-from exactpred.learners import parameters
-from exactpred.learners.guarantee import prior_term
-from exactpred.learners.setting import Shape
+from exactpred.learners.contract import parameters
+from exactpred.learners.contract.guarantee import prior_term
+from exactpred.learners.contract.setting import Shape
 from exactpred.losses.base import Action, Loss
 from exactpred.losses.curves.loss import CurveLoss
 from exactpred.losses.registry import loss_of

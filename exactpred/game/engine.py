@@ -12,9 +12,9 @@ from exactpred.arithmetic.transfer import lifted, lowered
 from exactpred.errors import InputError, Undecided
 from exactpred.game.rules import Rules
 from exactpred.game.sequence import Move
-from exactpred.learners.base import State
-from exactpred.learners.round import Round
-from exactpred.learners.setting import Setting
+from exactpred.learners.contract.base import State
+from exactpred.learners.contract.round import Round
+from exactpred.learners.contract.setting import Setting
 from exactpred.losses.mixing import centred_dot_gap, centred_mean, mix_loss
 
 _TIE_BUDGET = 200_000

@@ -9,13 +9,13 @@ from typing import Any
 
 from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.decimals import magnitude, point_fraction
-from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.ladder import Ladder
 from exactpred.arithmetic.protocol import Arithmetic, Number
+from exactpred.arithmetic.reading.expressions import Expression
 from exactpred.arithmetic.real import Real
 from exactpred.arithmetic.vectors import Scaled
 from exactpred.errors import InputError, Undecided, shown
-from exactpred.game.verdicts import Verdict
+from exactpred.game.results.verdicts import Verdict
 from exactpred.losses.base import Loss, rate_argument
 from exactpred.losses.curves.covering import simplest_between
 from exactpred.losses.curves.curve import BITS, Curve

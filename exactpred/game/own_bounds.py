@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from inspect import signature
 from typing import Any
 
-from exactpred.arithmetic.guard import Guard, guarded_call
+from exactpred.arithmetic.guarding.guard import Guard, guarded_call
 from exactpred.arithmetic.infinite import Indeterminate
 from exactpred.arithmetic.protocol import Arithmetic, Number
 from exactpred.errors import InputError, shown
 from exactpred.game.ledger import Expert, Ledger
-from exactpred.learners.guarantee import Guarantee, Tally, regret
-from exactpred.learners.round import Round
-from exactpred.learners.setting import Setting
-from exactpred.learners.tallies import LARGEST_SPREAD, SQUARED_REGRETS, VARIANCE
+from exactpred.learners.contract.guarantee import Guarantee, Tally, regret
+from exactpred.learners.contract.round import Round
+from exactpred.learners.contract.setting import Setting
+from exactpred.learners.contract.tallies import LARGEST_SPREAD, SQUARED_REGRETS, VARIANCE
 
 
 def _lenient(tally: Tally) -> Tally:

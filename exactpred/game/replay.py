@@ -16,11 +16,11 @@ from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided
 from exactpred.game.engine import Engine
 from exactpred.game.ledger import Ledger
+from exactpred.game.results.verdicts import Verdict
 from exactpred.game.rules import Rules
 from exactpred.game.sequence import Game
-from exactpred.game.verdicts import Verdict
-from exactpred.learners.guarantee import Guarantee, zero
-from exactpred.learners.round import Round
+from exactpred.learners.contract.guarantee import Guarantee, zero
+from exactpred.learners.contract.round import Round
 
 Progress = Callable[[float, float | None], None]
 

@@ -9,8 +9,8 @@ from exactpred.arithmetic.protocol import Vector
 from exactpred.arithmetic.real import Real
 from exactpred.arithmetic.vectors import Scaled
 from exactpred.game.comparators import BestConvex, BestSequence, Comparators
-from exactpred.game.table import Places
-from exactpred.learners.setting import Shape
+from exactpred.game.intake.table import Places
+from exactpred.learners.contract.setting import Shape
 from exactpred.losses.base import Forecasts, Outcome
 
 

@@ -12,7 +12,7 @@ from exactpred.game.ledger import Ledger
 from exactpred.game.replay import Replay
 from exactpred.game.rules import Rules
 from exactpred.game.sequence import Game
-from exactpred.learners.guarantee import Guarantee
+from exactpred.learners.contract.guarantee import Guarantee
 
 _PLAYED_ROUNDS = 100
 

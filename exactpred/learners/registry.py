@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 
-from exactpred.arithmetic.specs import Spec
+from exactpred.arithmetic.reading.specs import Spec
 from exactpred.errors import InputError, shown, unknown_name
-from exactpred.learners.base import Learner
+from exactpred.learners.contract.base import Learner
 from exactpred.learners.names import PLACES
 
 

@@ -5,13 +5,13 @@ from fractions import Fraction
 from typing import Any, ClassVar, Self
 
 from exactpred import limits
-from exactpred.arithmetic.blame import is_built_in
 from exactpred.arithmetic.decimals import magnitude
-from exactpred.arithmetic.expressions import Expression
+from exactpred.arithmetic.guarding.blame import is_built_in
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
-from exactpred.arithmetic.rationals import plain_text
+from exactpred.arithmetic.reading.expressions import Expression
+from exactpred.arithmetic.reading.rationals import plain_text
+from exactpred.arithmetic.reading.specs import argument_text
 from exactpred.arithmetic.real import Real
-from exactpred.arithmetic.specs import argument_text
 from exactpred.errors import InputError, Undecided, shown
 
 Action = Any

@@ -7,10 +7,10 @@ from functools import reduce
 from operator import getitem
 from typing import Any
 
-from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.ladder import Ladder
 from exactpred.arithmetic.protocol import Arithmetic, Vector
-from exactpred.arithmetic.rationals import as_fraction, plain_text
+from exactpred.arithmetic.reading.expressions import Expression
+from exactpred.arithmetic.reading.rationals import as_fraction, plain_text
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, shown
 from exactpred.losses import entropification as device

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.protocol import Arithmetic, Number
+from exactpred.arithmetic.reading.expressions import Expression
 from exactpred.errors import InputError, shown
 from exactpred.losses.curves.loss import CurveLoss
 

@@ -6,9 +6,9 @@ from functools import cached_property, partial, reduce
 from operator import add
 from typing import Any, Self
 
-from exactpred.arithmetic.blame import blamed, is_built_in
-from exactpred.arithmetic.guard import Guard, Reading, guarded_call, known_sign
-from exactpred.arithmetic.opaque import sealed_copy
+from exactpred.arithmetic.guarding.blame import blamed, is_built_in
+from exactpred.arithmetic.guarding.guard import Guard, Reading, guarded_call, known_sign
+from exactpred.arithmetic.guarding.opaque import sealed_copy
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
 from exactpred.errors import InputError, shown
 from exactpred.losses.base import Action, Forecasts, IntervalLoss, Loss, Outcome, rational_argument

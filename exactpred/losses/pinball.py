@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
-from exactpred.arithmetic.rationals import plain_text
+from exactpred.arithmetic.reading.rationals import plain_text
 from exactpred.errors import InputError, shown
 from exactpred.losses.absolute import kinked_slope, weighted_quantile
 from exactpred.losses.base import IntervalLoss, rational_argument

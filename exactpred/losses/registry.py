@@ -1,6 +1,6 @@
 """The losses that a spec can name."""
 
-from exactpred.arithmetic.specs import Spec
+from exactpred.arithmetic.reading.specs import Spec
 from exactpred.errors import InputError, shown, unknown_name
 from exactpred.losses.absolute import Absolute
 from exactpred.losses.base import Loss

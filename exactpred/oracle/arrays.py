@@ -5,17 +5,17 @@ from typing import Any
 
 from exactpred.errors import InputError, shown
 from exactpred.game.bandits import following
-from exactpred.game.making import make_game
+from exactpred.game.intake.making import make_game
 from exactpred.game.rules import Rules
-from exactpred.learners.base import Learner
+from exactpred.learners.contract.base import Learner
 from exactpred.learners.registry import learner_of
 from exactpred.losses.base import Loss
 from exactpred.oracle.examining import findings_of, untested_reason
 from exactpred.oracle.formats import format_of
-from exactpred.oracle.implementation import numbers_of
-from exactpred.oracle.judge import Judge
+from exactpred.oracle.games.trial import Answer
+from exactpred.oracle.judging.judge import Judge
+from exactpred.oracle.players.implementation import numbers_of
 from exactpred.oracle.results import failure_of
-from exactpred.oracle.trial import Answer
 
 
 def assert_weights(

@@ -5,17 +5,17 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from exactpred.errors import InputError, shown
-from exactpred.game.making import make_game
+from exactpred.game.intake.making import make_game
 from exactpred.game.sequence import Game
-from exactpred.learners.base import Learner
+from exactpred.learners.contract.base import Learner
 from exactpred.losses.base import Loss
-from exactpred.oracle.cases import Case
 from exactpred.oracle.examining import Examiner
 from exactpred.oracle.formats import format_of
-from exactpred.oracle.objects import PythonObject
+from exactpred.oracle.games.cases import Case
+from exactpred.oracle.games.subject import Subject
+from exactpred.oracle.games.suite import suite, table_case
+from exactpred.oracle.players.objects import PythonObject
 from exactpred.oracle.results import Report
-from exactpred.oracle.subject import Subject
-from exactpred.oracle.suite import suite, table_case
 
 
 def check(
@@ -74,7 +74,7 @@ def chosen_cases(
     if table is not None:
         cases.append(table_case(subject, table))
     if search:
-        from exactpred.oracle.searching import searched_cases
+        from exactpred.oracle.games.searching import searched_cases
 
         cases += searched_cases(subject, search, seed)
     patterns = [only] if isinstance(only, str) else only

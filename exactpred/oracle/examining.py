@@ -5,18 +5,18 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from exactpred.arithmetic.blame import Blamed
+from exactpred.arithmetic.guarding.blame import Blamed
 from exactpred.errors import InputError, Undecided, shown
 from exactpred.game.replay import Progress
-from exactpred.oracle.cases import Case
-from exactpred.oracle.diagnosis import LOW_PRECISION, likely_cause
-from exactpred.oracle.implementation import Crash, Implementation
-from exactpred.oracle.judge import Finding, Judge, Judgement, Kind, Status
-from exactpred.oracle.mistakes import IN_EVERY_GAME
+from exactpred.oracle.explaining.diagnosis import LOW_PRECISION, likely_cause
+from exactpred.oracle.explaining.mistakes import IN_EVERY_GAME
+from exactpred.oracle.explaining.shrinking import shrunk
+from exactpred.oracle.games.cases import Case
+from exactpred.oracle.games.subject import Skip, Subject
+from exactpred.oracle.games.trial import Answer, Trial
+from exactpred.oracle.judging.judge import Finding, Judge, Judgement, Kind, Status
+from exactpred.oracle.players.implementation import Crash, Implementation
 from exactpred.oracle.results import NOT_PLAYED, CaseResult, Failure, Report, failure_of
-from exactpred.oracle.shrinking import shrunk
-from exactpred.oracle.subject import Skip, Subject
-from exactpred.oracle.trial import Answer, Trial
 
 _GROSS_ERROR = 0.01
 _FALSE_GUARANTEE = "it agrees with the definition, so the learner's own guarantee is false on this game"

@@ -10,20 +10,20 @@ from flint import arb
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from exactpred.arithmetic.balls import Balls
-from exactpred.arithmetic.rationals import as_fraction
+from exactpred.arithmetic.reading.rationals import as_fraction
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, shown
 from exactpred.game.replay import Progress
-from exactpred.oracle.cases import Case
-from exactpred.oracle.exactly import exact_answers
 from exactpred.oracle.examining import playable
 from exactpred.oracle.formats import FORMATS, Format
-from exactpred.oracle.judge import SHARP_BITS, TOO_WIDE, expectations, width_of
-from exactpred.oracle.reference import Lead
+from exactpred.oracle.games.cases import Case
+from exactpred.oracle.games.subject import Skip, Subject
+from exactpred.oracle.games.trial import Answer, Trial
+from exactpred.oracle.judging.exactly import exact_answers
+from exactpred.oracle.judging.judge import SHARP_BITS, TOO_WIDE, expectations, width_of
+from exactpred.oracle.judging.reference import Lead
 from exactpred.oracle.results import rounded_up
 from exactpred.oracle.stored import Heading, Start, Told, decoded, encoded, heading, restored, told
-from exactpred.oracle.subject import Skip, Subject
-from exactpred.oracle.trial import Answer, Trial
 
 Decimal = Annotated[str, Meta(pattern=r"^-?[0-9]+(\.[0-9]+)?(e-?[0-9]{1,18})?$", max_length=20_000)]
 _Truth = tuple[arb | Fraction, arb]

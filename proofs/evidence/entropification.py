@@ -6,8 +6,8 @@ from typing import Any
 from hypothesis import strategies as st
 from sympy import Eq, Rational, exp, integrate, log, oo, pi, sqrt, tanh
 
-from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.protocol import Arithmetic
+from exactpred.arithmetic.reading.expressions import Expression
 from exactpred.learners.hedge import Hedge
 from exactpred.losses import entropification as device
 from exactpred.losses.log import Log

@@ -9,10 +9,10 @@ from exactpred.arithmetic.vectors import Scaled
 from exactpred.game.engine import Engine
 from exactpred.game.ledger import Ledger
 from exactpred.game.sequence import Move
-from exactpred.learners.base import Learner
 from exactpred.learners.bayes import Bayes
+from exactpred.learners.contract.base import Learner
+from exactpred.learners.contract.setting import Shape
 from exactpred.learners.hedge import Hedge
-from exactpred.learners.setting import Shape
 from exactpred.losses.base import Loss
 from exactpred.losses.log import Log
 from exactpred.losses.mixing import mix_loss

@@ -7,8 +7,8 @@ from typing import Any
 from hypothesis import strategies as st
 from sympy import Eq, Implies, diff, exp, log, sqrt
 
-from exactpred.arithmetic.expressions import Expression
 from exactpred.arithmetic.protocol import Arithmetic
+from exactpred.arithmetic.reading.expressions import Expression
 from exactpred.learners.anytime_hedge import ANYTIME_HEDGE_REGRET, AnytimeHedge
 from exactpred.learners.hedge import HEDGE_GAP, HEDGE_REGRET, TUNED_RATE, Hedge
 from exactpred.losses.matrix import ZeroOne

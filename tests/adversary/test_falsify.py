@@ -9,7 +9,7 @@ from exactpred import limits
 from exactpred.adversary.clock import Clock
 from exactpred.adversary.exhaustive import suspects
 from exactpred.adversary.question import Match, Question
-from exactpred.learners.guarantee import Guarantee, zero
+from exactpred.learners.contract.guarantee import Guarantee, zero
 
 ROOT_N = "sqrt(n*log(K)/2)"
 

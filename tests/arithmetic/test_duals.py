@@ -7,7 +7,7 @@ import pytest
 from flint import arb
 
 from exactpred.arithmetic.balls import Balls
-from exactpred.arithmetic.duals import Dual, Duals
+from exactpred.arithmetic.calculus.duals import Dual, Duals
 from exactpred.arithmetic.multiprecision import Mpmath
 from exactpred.arithmetic.vectors import Scaled
 

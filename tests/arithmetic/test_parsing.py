@@ -7,9 +7,9 @@ import pytest
 import sympy
 
 from exactpred import InputError, Real
-from exactpred.arithmetic.expressions import Expression
-from exactpred.arithmetic.rationals import as_fraction
-from exactpred.arithmetic.specs import Spec
+from exactpred.arithmetic.reading.expressions import Expression
+from exactpred.arithmetic.reading.rationals import as_fraction
+from exactpred.arithmetic.reading.specs import Spec
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ import mpmath
 
 import exactpred as xp
 from exactpred.files.tables import Layout, read_table
-from exactpred.game.inputs import as_table
+from exactpred.game.intake.inputs import as_table
 from tests.benchmarks import loops
 
 EXPERTS = 10

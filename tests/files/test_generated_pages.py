@@ -6,7 +6,7 @@ from pathlib import Path
 
 from exactpred import limits
 from exactpred.cli.main import COMMANDS
-from exactpred.files.listing import call_text, listing
+from exactpred.files.reports.listing import call_text, listing
 from exactpred.learners.registry import LEARNERS
 from exactpred.losses.registry import LOSSES
 

@@ -6,12 +6,12 @@ import pytest
 
 import exactpred as xp
 from exactpred import limits
-from exactpred.arithmetic.expressions import Expression
+from exactpred.arithmetic.reading.expressions import Expression
 from exactpred.game.checks import decided, screened
-from exactpred.game.making import make_game
+from exactpred.game.intake.making import make_game
 from exactpred.game.replay import Replay
 from exactpred.game.rules import Rules
-from exactpred.learners.guarantee import Guarantee
+from exactpred.learners.contract.guarantee import Guarantee
 from exactpred.learners.hedge import HEDGE_GAP
 from exactpred.learners.registry import learner_of
 

@@ -4,7 +4,7 @@ from fractions import Fraction as F
 import pytest
 
 from exactpred.errors import InputError
-from exactpred.game.frames import is_frame, table_of_frame
+from exactpred.game.intake.frames import is_frame, table_of_frame
 from exactpred.game.verify import verify
 
 

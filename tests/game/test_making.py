@@ -4,7 +4,7 @@ import numpy
 import pytest
 
 import exactpred as xp
-from exactpred.game.making import make_game
+from exactpred.game.intake.making import make_game
 from exactpred.game.verify import average_loss
 
 

@@ -11,8 +11,8 @@ from flint import arb, fmpq
 
 import exactpred as xp
 from exactpred.arithmetic.balls import Balls
-from exactpred.arithmetic.expressions import Expression
-from exactpred.arithmetic.germs import Germs
+from exactpred.arithmetic.calculus.germs import Germs
+from exactpred.arithmetic.reading.expressions import Expression
 
 CUBIC = "expr(abs(y-a)^3)"
 SPHERICAL = "expr(1 - (y*a + (1-y)*(1-a))/sqrt(a^2 + (1-a)^2))"

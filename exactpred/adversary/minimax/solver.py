@@ -15,7 +15,7 @@ from exactpred import limits
 from exactpred.adversary.clock import Progress
 from exactpred.adversary.lattice import RankedGaps, count_gaps, with_a_zero
 from exactpred.adversary.minimax.simplex import Simplex, Solutions
-from exactpred.arithmetic.rationals import whole_number
+from exactpred.arithmetic.reading.rationals import whole_number
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, shown
 

@@ -14,7 +14,7 @@ from exactpred import limits
 from exactpred.errors import InputError, shown
 from exactpred.files.tables.header import is_index
 from exactpred.files.tables.layout import Layout, Record
-from exactpred.game.labels import is_number_like, is_text
+from exactpred.game.intake.labels import is_number_like, is_text
 
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier, since commas also stand in numbers and in names
 _SAMPLE_LINES = 60

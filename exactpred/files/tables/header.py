@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from exactpred.errors import InputError, shown
 from exactpred.files.tables.layout import Record
-from exactpred.game.labels import folded, is_number_like, is_text, names_time
+from exactpred.game.intake.labels import folded, is_number_like, is_text, names_time
 
 
 def extent(cells: Sequence[str]) -> int:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from math import lcm
 
-from exactpred.arithmetic.rationals import Ratio, parse_ratio
+from exactpred.arithmetic.reading.rationals import Ratio, parse_ratio
 from exactpred.arithmetic.vectors import Scaled
 from exactpred.errors import InputError, shown
 from exactpred.files.tables.sheet import Sheet
-from exactpred.game.labels import is_missing, is_number_like
-from exactpred.game.table import Row, row_of
+from exactpred.game.intake.labels import is_missing, is_number_like
+from exactpred.game.intake.table import Row, row_of
 
 _BLOCK_CELLS = 1 << 15
 _SHARED_SCALE = 10**24

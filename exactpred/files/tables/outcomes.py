@@ -11,7 +11,7 @@ from exactpred.files.tables.numbers import Numbers
 from exactpred.files.tables.rounds import selected
 from exactpred.files.tables.sheet import Sheet
 from exactpred.files.text import counted
-from exactpred.game.labels import folded, is_missing, is_text, names_time
+from exactpred.game.intake.labels import folded, is_missing, is_text, names_time
 
 
 def outcome_value(cell: str, numbers: Numbers, sheet: Sheet, line: int) -> str | None:

@@ -12,8 +12,8 @@ from exactpred.files.tables.numbers import Numbers
 from exactpred.files.tables.outcomes import OutcomeFile, outcome_value
 from exactpred.files.tables.rounds import Cell, Round, long_rounds, wide_rounds
 from exactpred.files.tables.sheet import Sheet
-from exactpred.game.labels import folded, is_missing
-from exactpred.game.table import Outcomes, Places, Table
+from exactpred.game.intake.labels import folded, is_missing
+from exactpred.game.intake.table import Outcomes, Places, Table
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,19 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from exactpred import limits
-from exactpred.arithmetic.rationals import as_fraction
+from exactpred.arithmetic.reading.rationals import as_fraction
 from exactpred.errors import InputError, shown
 from exactpred.files.tables.layout import Layout, Record
 from exactpred.files.tables.numbers import Numbers
 from exactpred.files.tables.sheet import Sheet
-from exactpred.game.labels import check_distinct, expert_columns, find_column, folded, is_missing, names_time
+from exactpred.game.intake.labels import (
+    check_distinct,
+    expert_columns,
+    find_column,
+    folded,
+    is_missing,
+    names_time,
+)
 
 _SUMMARY = re.compile(r"\s*((grand )?totals?|sum|mean|average|avg)\s*:?\s*", re.IGNORECASE)
 

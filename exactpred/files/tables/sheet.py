@@ -11,7 +11,7 @@ from exactpred.files.tables.delimited import DelimitedFile
 from exactpred.files.tables.header import extent, has_header, title_rows
 from exactpred.files.tables.layout import Layout, Record
 from exactpred.files.text import counted
-from exactpred.game.labels import find_column
+from exactpred.game.intake.labels import find_column
 
 _TOP_ROWS = 30
 _TOP_CELLS = 20_000

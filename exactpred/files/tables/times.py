@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import partial
 from typing import Any
 
-from exactpred.arithmetic.rationals import parse_ratio
+from exactpred.arithmetic.reading.rationals import parse_ratio
 from exactpred.errors import InputError, shown
 
 _ORDERS = [("%d", "%m"), ("%m", "%d")]

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from exactpred import limits
 from exactpred.arithmetic.ladder import Ladder
-from exactpred.arithmetic.rationals import whole_number
+from exactpred.arithmetic.reading.rationals import whole_number
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided, shown
 from exactpred.game.comparators.convex import Combination
 from exactpred.game.comparators.switching import Path
-from exactpred.learners.setting import Shape
+from exactpred.learners.contract.setting import Shape
 from exactpred.losses.base import Loss
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from flint import fmpz_mat
 
 from exactpred.arithmetic.quotients import Quotients
-from exactpred.arithmetic.rationals import fraction_of
+from exactpred.arithmetic.reading.rationals import fraction_of
 from exactpred.game.comparators.enclosure import Enclosure, Factors, errors
 from exactpred.losses.base import Loss
 

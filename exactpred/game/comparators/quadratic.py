@@ -6,7 +6,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat, fmpz_mat
 
-from exactpred.arithmetic.rationals import fraction_of
+from exactpred.arithmetic.reading.rationals import fraction_of
 from exactpred.game.comparators.enclosure import Enclosure, Factors, errors
 
 

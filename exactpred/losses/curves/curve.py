@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 from flint import arb, fmpq
 
 from exactpred.arithmetic.balls import Balls
-from exactpred.arithmetic.germs import Germs
+from exactpred.arithmetic.calculus.germs import Germs
+from exactpred.arithmetic.calculus.jets import Jets, Series
 from exactpred.arithmetic.infinite import Infinite
-from exactpred.arithmetic.jets import Jets, Series
 from exactpred.arithmetic.ladder import Ladder
 from exactpred.arithmetic.protocol import Arithmetic, Number
-from exactpred.arithmetic.rationals import fraction_of
+from exactpred.arithmetic.reading.rationals import fraction_of
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, Undecided
 from exactpred.losses.base import Action, Loss

@@ -13,7 +13,7 @@ from typing import Any
 from flint import arb
 
 from exactpred.arithmetic.balls import Balls
-from exactpred.arithmetic.duals import Dual, Duals
+from exactpred.arithmetic.calculus.duals import Dual, Duals
 from exactpred.arithmetic.exact import Exact
 from exactpred.arithmetic.floats import Floats
 from exactpred.arithmetic.multiprecision import Mpmath

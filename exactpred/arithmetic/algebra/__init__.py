@@ -1,0 +1,1 @@
+"""The forms that the exact arithmetic computes with."""

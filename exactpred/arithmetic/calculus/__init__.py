@@ -1,0 +1,1 @@
+"""Derivatives, series and limits of a formula, from the formula itself."""

@@ -1,0 +1,1 @@
+"""Exact input: numbers, expressions and specs."""

@@ -1,0 +1,1 @@
+"""Checks what a user gave, and makes a `Game` of it."""

@@ -1,0 +1,129 @@
+"""A table of exact numbers that remembers where each came from."""
+
+import marshal
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import groupby, islice
+from math import lcm
+from operator import itemgetter
+
+from exactpred import limits
+from exactpred.arithmetic.reading.rationals import Ratio
+from exactpred.arithmetic.vectors import Scaled
+from exactpred.errors import InputError, shown
+
+Row = tuple[Scaled, Scaled | None]
+"""A row's values, and a vector of 0 and 1 for the cells that are present (None if all are)."""
+
+_BLOCK_CELLS = 4096
+_SHARED_SCALE = 1 << 80
+
+
+@dataclass(frozen=True)
+class Places:
+    """Names a row or a cell in a message. `lines[i]` is the line of the file on which row i stands."""
+
+    source: str = ""
+    lines: Sequence[int] | None = None
+    unit: str = "line"
+
+    def of_rows(self, kept: Sequence[int]) -> "Places":
+        """The places of a table that keeps only these rows."""
+        if kept == range(len(kept)):
+            return self
+        if self.lines is None:
+            return Places(self.source, [row + 1 for row in kept], "row")
+        return Places(self.source, [self.lines[row] for row in kept], self.unit)
+
+    def at(self, row: int, column: str | None = None) -> str:
+        where = f"row {row + 1}" if self.lines is None else f"{self.unit} {self.lines[row]}"
+        cell = "" if column is None else f', column "{shown(column)}"'
+        return f"{shown(self.source, 200)} {where}{cell}".lstrip()
+
+
+class Table:
+    """Rows of rationals under named columns, in about 5 to 15 bytes a cell. A missing cell holds 0.
+
+    `ignored` names the columns of the source that were left out. `places` may be filled in while
+    `rows` is being read.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        rows: Iterable[Row],
+        places: Places = Places(),
+        ignored: Sequence[str] = (),
+    ) -> None:
+        if len(names) > limits.COLUMNS:
+            raise InputError(f"{len(names):,} columns are more than the limit of {limits.COLUMNS:,}")
+        self.names = tuple(names)
+        self.places = places
+        self.ignored = tuple(ignored)
+        self.has_gaps = False
+        self._rows = 0
+        self._blocks: list[bytes] = []
+        remaining = iter(rows)
+        while block := list(islice(remaining, _BLOCK_CELLS // max(1, len(names)) + 1)):
+            self._store(block)
+
+    def _store(self, block: list[Row]) -> None:
+        self._rows += len(block)
+        if self._rows > limits.ROWS or self._rows * len(self.names) > limits.CELLS:
+            raise InputError(
+                f"{self.places.source or 'the table'} is past the limit of {limits.ROWS:,} rows "
+                f"and {limits.CELLS:,} cells; split it"
+            )
+        self.has_gaps = self.has_gaps or any(present is not None for _, present in block)
+        # One denominator for many rows lets totals add as integers, and `exp` be looked up.
+        shared = 1
+        for scale in {values.scale for values, _ in block}:
+            if (wider := lcm(shared, scale)) <= _SHARED_SCALE:
+                shared = wider
+        packed = []
+        for values, present in block:
+            scale = values.scale if shared % values.scale else shared
+            packed.append((values.over(scale), scale, None if present is None else present.ints))
+        # A Python integer takes 40 bytes, and its marshalled form a few.
+        self._blocks.append(marshal.dumps(packed, 2))
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def block_totals(self) -> Iterator[Scaled]:
+        """Column totals over runs of rows. Their sum is that of the whole table."""
+        for rows, scale in self._runs():
+            yield Scaled(list(map(sum, zip(*rows))), scale)
+
+    @cached_property
+    def extremes(self) -> tuple[Fraction, Fraction]:
+        """The least and the greatest cell; zeros for an empty table."""
+        ends = [Fraction(end(map(end, rows)), scale) for rows, scale in self._runs() for end in (min, max)]
+        return min(ends, default=Fraction(0)), max(ends, default=Fraction(0))
+
+    def _runs(self) -> Iterator[tuple[list[list[int]], int]]:
+        for block in self._blocks:
+            for scale, rows in groupby(marshal.loads(block), key=itemgetter(1)):
+                yield list(map(itemgetter(0), rows)), scale
+
+    def __iter__(self) -> Iterator[Row]:
+        for block in self._blocks:
+            for ints, scale, present in marshal.loads(block):
+                yield Scaled(ints, scale), None if present is None else Scaled(present)
+
+
+def row_of(cells: Sequence[Ratio | None]) -> Row:
+    """A row from its cells, None standing for a missing one."""
+    values = Scaled.of_ratios([cell or (0, 1) for cell in cells])
+    return values, Scaled([int(cell is not None) for cell in cells]) if None in cells else None
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """One outcome a row, as written: a number, a class name, Yes or No; None where there is none yet."""
+
+    values: Sequence[object]
+    name: str = "outcome"
+    places: Places = Places()

@@ -1,0 +1,1 @@
+"""What a game leaves behind: runs, verdicts and records."""

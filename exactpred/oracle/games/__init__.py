@@ -1,0 +1,1 @@
+"""The games that an implementation is put through."""

@@ -1,0 +1,213 @@
+"""A case is a recipe, which becomes a game once the learner, the loss and the format are known."""
+
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from fractions import Fraction
+from random import Random
+from typing import Any, Literal, NamedTuple
+
+from exactpred.errors import InputError
+from exactpred.game.rules import Rules
+from exactpred.learners.contract.parameters import value_of
+from exactpred.learners.contract.setting import Schedule
+from exactpred.losses.base import Loss
+from exactpred.oracle.formats import FLOAT64, Format
+from exactpred.oracle.games import sequences
+from exactpred.oracle.games.sequences import Levels, Pattern
+from exactpred.oracle.games.staging import Stage
+from exactpred.oracle.games.subject import Skip, Subject, held_loss, held_range, power_law
+from exactpred.oracle.games.trial import Row, Trial, game_of
+from exactpred.oracle.judging.exactly import exact_answers
+
+Span = tuple[Fraction, Fraction]
+
+_LONGEST_LEAD = 10_000
+_LEAD_WITHOUT_A_RATE = 40
+_DEPTH = 4.0
+
+
+class Case(NamedTuple):
+    """`trial(format)` may raise `Skip`."""
+
+    id: str
+    aim: str
+    trial: Callable[[Format], Trial]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Its wishes are granted as far as the user has left the parameters and the range free."""
+
+    id: str
+    aim: str
+    pattern: Pattern = sequences.noise
+    experts: int = 3
+    rounds: int | Literal["to underflow"] = 12
+    rate: float | None = 1.0
+    """Eta times the width of the losses. None leaves the learner's default."""
+    power: float | None = None
+    """Of t, for a rate that varies."""
+    span: tuple[float, float] = (0, 1)
+    magnitude: int = 0
+    """1 scales the span up, and -1 down, by as much as the format safely holds."""
+    prior: Callable[[int], list[Fraction]] | None = None
+    changes: Mapping[str, Any] = field(default_factory=dict)
+    certain: bool = False
+    """Whether levels 0 and 1 are the probabilities 1 and 0."""
+    classes: int = 2
+    sleepers: bool = False
+
+
+def trial_of(recipe: Recipe, subject: Subject, format: Format) -> Trial:
+    span = _span(recipe, subject, format)
+    if recipe.rate is not None and recipe.rate > 2 and "eta" not in subject.free:
+        span = _stretched(span, recipe, subject)
+    probe = probed(recipe, subject, span)
+    changes = dict(recipe.changes)
+    experts = subject.experts or recipe.experts
+    if recipe.prior is not None and "prior" in subject.free:
+        changes["prior"] = recipe.prior(experts)
+    if recipe.rate is not None and "eta" in subject.free and probe.parameters.get("eta") is not None:
+        changes |= _wished_rate(recipe, subject, span, probe)
+    rounds = recipe.rounds
+    if isinstance(rounds, str):
+        rounds = _lead(_steepness(probed(recipe, subject, span, changes), recipe), format)
+    levels = recipe.pattern(Random(recipe.id.partition("+")[0]), experts, rounds)
+    trial = subject.trial(*staged(levels, recipe, subject, span, format), format, changes)
+    return shortened(trial) if format.is_exact else trial
+
+
+def shortened(trial: Trial) -> Trial:
+    """The rounds in which the answers are fractions of modest length."""
+    rounds = len(exact_answers(trial.rules, trial.game))
+    if rounds < min(3, len(trial.rows)):
+        raise Skip("the answers are irrational, and the format is exact")
+    return trial.first(rounds)
+
+
+def probed(
+    recipe: Recipe, subject: Subject, span: Span | None = None, changes: Mapping[str, Any] | None = None
+) -> Rules:
+    """The rules of a short game like the recipe's, to read the rate and the width of the losses from."""
+    levels = sequences.runaway(Random(0), subject.experts or recipe.experts, 8)
+    span = span or _span(recipe, subject, FLOAT64)
+    game = game_of(*staged(levels, recipe, subject, span, FLOAT64))
+    return subject.rules(game, recipe.changes if changes is None else changes)
+
+
+def _span(recipe: Recipe, subject: Subject, format: Format) -> Span:
+    loss = subject.loss
+    if fixed := subject.loss_range if loss is None else loss.domain:
+        return fixed
+    lo, hi = map(Fraction, recipe.span)
+    if loss is not None:
+        if subject.loss_range is not None:
+            lo, hi = Fraction(0), Fraction(1)
+        shift = max(min(lo, 8 * (hi - lo)), -8 * (hi - lo)) - lo  # the far ends cancel in substitution rules
+        shift += (hi - lo) * (loss.outcome_problem(lo + shift) is not None)
+        lo, hi = lo + shift, hi + shift
+    size = Fraction(2) ** (recipe.magnitude * min(format.bits, 64) // (1 if loss is None else 2))
+    if format.is_exact:
+        size = Fraction(3 if loss is None else 2)
+    return (lo, hi) if subject.loss_range is not None else (lo * size, hi * size)
+
+
+def _stretched(span: Span, recipe: Recipe, subject: Subject) -> Span:
+    """Where the rate is fixed, a wider range does what a higher rate would."""
+    loss = subject.loss
+    if subject.loss_range is None and (loss is None or not (loss.domain or loss.over_classes)):
+        steepness = _steepness(probed(recipe, subject, span), recipe)
+        while steepness and steepness < (recipe.rate or 0) and span[1] < 2**40:
+            wider = 2 * span[0], 2 * span[1]
+            last, steepness = steepness, _steepness(probed(recipe, subject, wider), recipe) or 0
+            if steepness < 1.5 * last:
+                break
+            span = wider
+    return span
+
+
+def _depth(recipe: Recipe) -> float:
+    return math.inf if recipe.certain else min(max(recipe.rate or 0, _DEPTH), 64)
+
+
+def _width(rules: Rules, recipe: Recipe) -> float:
+    if rules.learner.feedback == "arm":  # it sees the losses rescaled to [0, 1]
+        return 1
+    return float(rules.shape.width or (_DEPTH if recipe.certain else _depth(recipe)))
+
+
+def _rate(rules: Rules) -> float | None:
+    eta = rules.parameters.get("eta")
+    if isinstance(eta, Schedule):
+        return power_law(eta, rules.shape)[0]
+    return None if eta is None else float(value_of(rules.shape, eta))
+
+
+def _steepness(rules: Rules, recipe: Recipe) -> float | None:
+    """By how many nats a weight can fall in the first round."""
+    rate = _rate(rules)
+    return None if rate is None else rate * _width(rules, recipe)
+
+
+def _wished_rate(recipe: Recipe, subject: Subject, span: Span, probe: Rules) -> dict[str, Any]:
+    eta: Any = Fraction((recipe.rate or 0) / _width(probe, recipe))
+    default, loss = probe.parameters["eta"], probe.shape.loss
+    if isinstance(default, Schedule):
+        power = power_law(default, probe.shape)[1] if recipe.power is None else recipe.power
+        eta = f"({eta})*t^({Fraction(power)})"
+    elif loss is not None and probe.learner.chooses_action and loss.mixability:
+        limit = _rate(probe)  # a substitution rule is defined only up to the mixability constant
+        if eta > (limit or 0) and value_of(probe.shape, default) == loss.mixability:
+            return {}
+    with suppress(InputError):
+        probed(recipe, subject, span, {**recipe.changes, "eta": eta})
+        return {"eta": eta}
+    return {}
+
+
+def _lead(steepness: float | None, format: Format) -> int:
+    """Rounds enough for a weight to fall below the least number that the format holds."""
+    if not steepness or format.is_exact:
+        return _LEAD_WITHOUT_A_RATE
+    lead = math.ceil(1.05 * math.log(2) * (format.bits - format.least_exponent) / steepness)
+    if lead > _LONGEST_LEAD:
+        raise Skip(f"at this rate a weight takes more than {_LONGEST_LEAD:,} rounds to underflow")
+    return lead
+
+
+def staged(
+    levels: Levels, recipe: Recipe, subject: Subject, span: Span, format: Format
+) -> tuple[list[Row], Loss | None, Any]:
+    """The rows, the loss and the range of the losses, as the format holds them."""
+    loss = subject.loss
+    if loss is not None and not loss.over_classes:
+        loss = loss.fitted(*span)
+    steady = recipe.pattern in (sequences.runaway, sequences.comeback) or _DEPTH < _depth(recipe) < math.inf
+    mixed = recipe.pattern in (sequences.noise, sequences.one_good_expert, sequences.switching)
+    stage = Stage(
+        format, loss, span, depth=_depth(recipe), classes=recipe.classes, steady=steady, mixed=mixed
+    )
+    # The cells are rounded to the format, so the ends must be too: the float 0.1 lies above 1/10.
+    limits = held_range(span if loss is None else subject.loss_range, format)
+    loss = None if loss is None else held_loss(loss, format)
+    rows = stage.rows(levels, Random(len(levels)))
+    for _ in range(12 if loss is not None and limits is not None else 0):  # until the losses fit their range
+        with suppress(InputError):
+            game_of(rows, loss, limits)
+            break
+        levels = [[level / 2 for level in row] for row in levels]
+        rows = stage.rows(levels, Random(len(levels)))
+    return _with_sleepers(rows) if recipe.sleepers else rows, loss, limits
+
+
+def _with_sleepers(rows: list[Row]) -> list[Row]:
+    """The first expert joins late, and the others come and go. Somebody is always awake."""
+    random, sleepy = Random(len(rows)), []
+    for t, row in enumerate(rows):
+        count = len(row.cells)
+        awake = [(k > 0 or t > 3) and random.random() < 0.65 for k in range(count)]
+        awake[-1] = awake[-1] or not any(awake)
+        sleepy.append(row._replace(cells=[cell if on else None for cell, on in zip(row.cells, awake)]))
+    return sleepy

@@ -1,0 +1,211 @@
+"""The fixed suite. An id always means the same game, for one learner, loss and format."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
+from random import Random
+from typing import Any
+
+from exactpred.arithmetic.reading.expressions import Expression
+from exactpred.errors import InputError
+from exactpred.game.rules import Rules
+from exactpred.game.sequence import Game, Move
+from exactpred.learners.contract.parameters import Choice
+from exactpred.learners.contract.setting import Schedule
+from exactpred.losses.matrix import Matrix
+from exactpred.oracle.formats import Format
+from exactpred.oracle.games import sequences as shapes
+from exactpred.oracle.games.cases import Case, Recipe, probed, shortened, trial_of
+from exactpred.oracle.games.subject import Subject, power_law
+from exactpred.oracle.games.trial import Row, Trial
+
+_SHORT = 40
+
+
+def _uneven(experts: int) -> list[Fraction]:
+    return [Fraction(2 * k + 1) for k in range(experts)]
+
+
+def _with_a_zero(experts: int) -> list[Fraction]:
+    return [*_uneven(experts - 1), Fraction(0)]
+
+
+def _with_a_tiny_one(experts: int) -> list[Fraction]:
+    return [*_uneven(experts - 1), Fraction(1, 2**30)]
+
+
+_UNDERFLOW = "a weight that underflows, or is floored, and so comes back late or never"
+_FOR_ALL = [
+    Recipe(
+        "basic/two-experts", "the rule itself: signs, the order of predict and update", experts=2, rounds=6
+    ),
+    Recipe("basic/five-experts", "the rule itself, at a low rate", experts=5, rounds=24, rate=0.3),
+    Recipe("basic/switching", "a best expert who changes", shapes.switching, 4, 32, rate=2),
+    Recipe("shape/one-round", "a first round that isn't normalised", rounds=1),
+    Recipe("shape/one-expert", "division by K - 1, or by log(K)", experts=1, rounds=5),
+    Recipe("shape/identical", "division by a spread or a variance of 0", shapes.identical, rounds=6),
+    Recipe("shape/twins", "equal experts who are treated differently", shapes.twins, rounds=8),
+    Recipe("shape/no-losses", "division by a total of 0", shapes.nobody_loses, rounds=6),
+    Recipe("shape/many-experts", "fixed buffers, and the tail of a vectorised loop", experts=301, rounds=3),
+    Recipe("rate/default", "the tuned rate", rounds=16, rate=None),
+    Recipe("rate/high", "a rate that is slightly off; exp in low precision", shapes.runaway, 2, 3, rate=70),
+    Recipe(
+        "rate/extreme", "exp without a shift; falling back to uniform", shapes.all_lose, rounds=3, rate=900
+    ),
+    Recipe("ties/taking-turns", "the rule for ties", shapes.taking_turns, rounds=10),
+    Recipe("ties/halves", "ties that are reached by different losses", shapes.coarse, 4, 16),
+    Recipe("ties/tenths", "ties on paper, which rounding may break either way", shapes.tenths, rounds=7),
+    Recipe("ties/by-a-hair", "a tolerance in the test for ties", shapes.by_a_hair, rounds=4),
+    Recipe(
+        "worst/leader-loses", "the regret bound, where the leader always loses", shapes.leader_loses, 2, 40
+    ),
+    Recipe("worst/runaway", "the regret bound, on the adversary's plan", shapes.adversary, 4, 36, rate=None),
+    Recipe("comeback/short", _UNDERFLOW, shapes.comeback, 2, 1, rate=900),
+    Recipe("comeback/long", _UNDERFLOW, shapes.comeback, 2, "to underflow", rate=8),
+    Recipe("long/noise", "errors that build up; fixed buffers", shapes.one_good_expert, 2, 300, rate=0.25),
+]
+_FOR_A_PRIOR = [
+    Recipe("prior/uneven", "a prior that is ignored", prior=_uneven),
+    Recipe("prior/zero", "a best expert whose prior is 0", shapes.runaway, rounds=6, prior=_with_a_zero),
+    Recipe(
+        "prior/tiny", "a prior that is floored", shapes.runaway, rounds=16, rate=2, prior=_with_a_tiny_one
+    ),
+]
+_FOR_A_RATE = [
+    Recipe("rate/zero", "division by the rate", rounds=4, rate=0, prior=_uneven),
+    Recipe("rate/tiny", "a rate that is floored, or rounded to 0", rounds=8, rate=2**-16),
+]
+_FOR_A_SCHEDULE = [
+    Recipe("rate/one-over-t", "a power of t that is taken to be -1/2", rate=3, power=-1),
+    Recipe("rate/constant", "a power of t that is taken to be -1/2", power=0),
+]
+_FOR_A_RANGE = [
+    Recipe("range/wide", "losses that are taken to lie in [0, 1]", span=(-1, 3)),
+    Recipe("range/negative", "overflow in exp without a shift", rounds=6, span=(-1001, -1000)),
+    Recipe("range/offset", "underflow in exp without a shift", rounds=6, span=(1000, 1001)),
+    Recipe("range/large", "large losses", rounds=8, magnitude=1),
+    Recipe("range/small", "an epsilon that is added to a divisor", rounds=8, magnitude=-1),
+]
+_FOR_PROBABILITIES = [
+    Recipe("probabilities/certain", "probabilities that are clipped", shapes.runaway, rounds=3, certain=True),
+    Recipe("probabilities/tiny", "probabilities that are clipped", shapes.comeback, rounds=2, rate=60),
+]
+_MANY_CLASSES = Recipe("classes/three", "more than two classes", classes=3)
+_FOR_SLEEPERS = [
+    Recipe("sleepers/come-and-go", "the rule for sleepers", experts=4, rounds=24, sleepers=True),
+    Recipe("sleepers/prior", "the prior of an expert who joins late", prior=_uneven, sleepers=True),
+]
+_BANDIT_RUNAWAY = Recipe("long/runaway", "weights that are never renormalised", shapes.runaway, 2, 3200)
+
+
+def suite(subject: Subject) -> list[Case]:
+    """The cases that concern this learner, short ones first. An InputError says that it can't be tested."""
+    rules = probed(_FOR_ALL[0], subject)
+    for value in rules.parameters.values():
+        if isinstance(value, Schedule):
+            power_law(value, rules.shape)
+    recipes = [*_recipes(subject, rules), *_parameter_recipes(subject, rules)]
+    recipes += [variant for recipe in recipes for variant in _variants(recipe, subject, rules)]
+    recipes.sort(key=lambda recipe: not _is_short(recipe))
+    return [case_of(recipe, subject) for recipe in recipes if _suits(recipe, subject)]
+
+
+def case_of(recipe: Recipe, subject: Subject) -> Case:
+    return Case(recipe.id, recipe.aim, partial(trial_of, recipe, subject))
+
+
+def _is_short(recipe: Recipe) -> bool:
+    return isinstance(recipe.rounds, int) and recipe.rounds <= _SHORT
+
+
+def _recipes(subject: Subject, rules: Rules) -> Iterator[Recipe]:
+    loss, eta = subject.loss, rules.parameters.get("eta") if "eta" in subject.free else None
+    yield from _FOR_ALL
+    yield from _FOR_A_PRIOR if "prior" in subject.free else ()
+    yield from _FOR_A_RATE if eta is not None else ()
+    yield from _FOR_A_SCHEDULE if isinstance(eta, Schedule) else ()
+    if subject.loss_range is None and (loss is None or not (loss.over_classes or loss.domain)):
+        yield from _FOR_A_RANGE
+    if loss is not None and loss.over_classes and not isinstance(loss, Matrix):
+        yield from () if loss.randomised else _FOR_PROBABILITIES
+        yield _MANY_CLASSES
+    yield from _FOR_SLEEPERS if subject.learner.takes_sleepers else ()
+    if subject.learner.feedback == "arm":
+        yield _BANDIT_RUNAWAY
+    if subject.loss is None and subject.learner.depends_on_gaps:
+        pattern = partial(_optimal_losses, subject)
+        yield Recipe("worst/optimal", "the regret bound, on the worst case of all", pattern, 3, 12, rate=None)
+
+
+def _optimal_losses(subject: Subject, random: Random, experts: int, rounds: int) -> shapes.Levels:
+    from exactpred.adversary.worst import worst_case
+
+    worst = worst_case(subject.learner, experts=experts, rounds=rounds)
+    return [list(map(float, row)) for row in worst.losses]
+
+
+def _parameter_recipes(subject: Subject, rules: Rules) -> Iterator[Recipe]:
+    for name in sorted(subject.free - {"eta"}):
+        value: Any = rules.parameters.get(name)
+        value = value.rational if isinstance(value, Expression) else value
+        if type(value) in (int, Fraction):
+            values = {"zero": 0, "tiny": Fraction(1, 1024), "one": 1, "doubled": 2 * value}
+            for word, other in values.items():
+                aim = f"{name} being ignored, or misread at the end of its range"
+                yield Recipe(f"{name}/{word}", aim, shapes.switching, rounds=20, changes={name: other})
+
+
+def _variants(recipe: Recipe, subject: Subject, rules: Rules) -> Iterator[Recipe]:
+    for name in sorted(subject.free) if _is_short(recipe) else ():
+        if isinstance(value := rules.parameters.get(name), Choice):
+            for other in (word for word in value.among if word != value):
+                yield replace(
+                    recipe, id=f"{recipe.id}+{name}={other}", changes={**recipe.changes, name: other}
+                )
+
+
+def _suits(recipe: Recipe, subject: Subject) -> bool:
+    """Whether the learner is defined on such a game at all."""
+    if subject.experts is not None and recipe.experts in (1, 301) and recipe.experts != subject.experts:
+        return False
+    with suppress(InputError):
+        probed(recipe, subject)
+        return True
+    return False
+
+
+def table_case(subject: Subject, game: Game) -> Case:
+    """The user's own data, rounded to the format."""
+    if not game.rounds:
+        raise InputError("the table has no rounds; give it at least one row")
+    subject.rules(game, {})
+
+    def trial(format: Format) -> Trial:
+        shape = game.shape
+        limits = subject.loss_range
+        if shape.loss is None:
+            limits = (shape.lo, shape.lo + (shape.width or 0))
+        made = subject.trial(
+            [_row(move, game, format) for move in game.moves()], shape.loss, limits, format, {}
+        )
+        return shortened(made) if format.is_exact else made
+
+    return Case("table", "your own data", trial)
+
+
+def _row(move: Move, game: Game, format: Format) -> Row:
+    loss, values = game.shape.loss, move.losses if move.forecasts is None else move.forecasts
+    cells: list[Any]
+    if loss is None or not loss.over_classes:
+        cells = list(map(format.held, values.fractions()))  # type: ignore[union-attr]
+    else:
+        cells = [list(map(format.held, ps)) for ps in zip(*(column.fractions() for column in values))]  # type: ignore[union-attr]
+        if loss.randomised and (game.shape.classes == 2 or isinstance(loss, Matrix)):
+            cells = [ps.index(1) for ps in cells]
+        elif game.shape.classes == 2:
+            cells = [ps[1] for ps in cells]
+    if move.awake is not None:
+        cells = [cell if on else None for cell, on in zip(cells, move.awake.ints)]
+    return Row(cells, move.outcome if loss is None or loss.over_classes else format.held(move.outcome))

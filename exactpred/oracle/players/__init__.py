@@ -1,0 +1,1 @@
+"""The implementations under test: a program, or a Python object."""
