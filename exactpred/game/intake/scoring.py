@@ -115,29 +115,28 @@ def _rational_losses(moves: Iterator[Move], loss: Loss, experts: Sequence[str], 
 def _log_totals(table: Table, outcomes: Sequence[int], classes: Sequence[slice]) -> LogLosses:
     count = classes[0].stop
 
-    def likelihoods() -> Iterator[Scaled]:
+    def likelihoods() -> Iterator[tuple[Sequence[int], int]]:
         for (values, awake), outcome in zip(table, outcomes):
-            p = Scaled(values.ints[classes[outcome]], values.scale)
+            tops, scale = values.ints[classes[outcome]], values.scale
             yield (
-                Scaled([top if on else p.scale for top, on in zip(p.ints, awake.ints)], p.scale)
-                if awake
-                else p
+                tops if awake is None else [top if on else scale for top, on in zip(tops, awake.ints)],
+                scale,
             )
 
     def blocks() -> Iterator[Scaled]:
         rows = likelihoods()
-        while block := list(islice(rows, 32)):
-            columns = zip(*[p.ints for p in block], strict=True)
-            tops: list[Any] = [fmpz(prod(column)) for column in columns]
-            yield Scaled(tops, fmpz(prod(p.scale for p in block)))  # type: ignore[arg-type]
+        while block := list(islice(rows, 128)):
+            rows_of_tops, scales = zip(*block, strict=True)
+            tops: list[Any] = [fmpz(prod(column)) for column in zip(*rows_of_tops, strict=True)]
+            yield Scaled(tops, fmpz(prod(scales)))  # type: ignore[arg-type]
 
     def times(u: Scaled, v: Scaled) -> Scaled:
         return Scaled(list(map(mul, u.ints, v.ints)), u.scale * v.scale)
 
     product = folded(times, blocks(), Scaled([1] * count))
     alive = [True] * count
-    for row, p in enumerate(() if any(product.ints) or table.has_gaps else likelihoods()):
-        alive = [was and top > 0 for was, top in zip(alive, p.ints)]
+    for row, (tops, _) in enumerate(() if any(product.ints) or table.has_gaps else likelihoods()):
+        alive = [was and top > 0 for was, top in zip(alive, tops)]
         if not any(alive):
             raise InputError(
                 f"{table.places.at(row)}: by this round every expert has given probability 0 to an outcome, "

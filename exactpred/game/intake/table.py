@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import chain, groupby, islice, repeat, starmap
 from math import lcm
-from operator import itemgetter
 
 from exactpred import limits
 from exactpred.arithmetic.reading.rationals import Ratio
@@ -64,7 +63,8 @@ class Table:
         self.ignored = tuple(ignored)
         self.has_gaps = False
         self._rows = 0
-        self._blocks: list[bytes] = []
+        self._runs: list[tuple[bytes, int, bytes]] = []
+        """Rows with one denominator: their cells, that denominator, and which cells are present."""
         remaining = iter(rows)
         while block := list(islice(remaining, _BLOCK_CELLS // max(1, len(names)) + 1)):
             self._store(block)
@@ -82,36 +82,41 @@ class Table:
         for scale in {values.scale for values, _ in block}:
             if (wider := lcm(shared, scale)) <= _SHARED_SCALE:
                 shared = wider
-        packed = []
-        for values, present in block:
-            scale = values.scale if shared % values.scale else shared
-            packed.append((values.over(scale), scale, None if present is None else present.ints))
-        # A Python integer takes 40 bytes, and its marshalled form a few.
-        self._blocks.append(marshal.dumps(packed, 2))
+        for scale, run in groupby(block, lambda row: row[0].scale if shared % row[0].scale else shared):
+            rows, masks = zip(*run, strict=True)
+            cells = list(chain.from_iterable([values.over(scale) for values in rows]))
+            present = [None if mask is None else mask.ints for mask in masks] if self.has_gaps else None
+            # A Python integer takes 40 bytes, and its marshalled form a few. One flat list loads fastest.
+            self._runs.append((marshal.dumps(cells, 2), scale, marshal.dumps(present, 2)))
 
     def __len__(self) -> int:
         return self._rows
 
     def block_totals(self) -> Iterator[Scaled]:
         """Column totals over runs of rows. Their sum is that of the whole table."""
-        for rows, scale in self._runs():
-            yield Scaled(list(map(sum, zip(*rows))), scale)
+        width = len(self.names)
+        for cells, scale in self._cells():
+            yield Scaled([sum(cells[k::width]) for k in range(width)], scale)
 
     @cached_property
     def extremes(self) -> tuple[Fraction, Fraction]:
         """The least and the greatest cell; zeros for an empty table."""
-        ends = [Fraction(end(map(end, rows)), scale) for rows, scale in self._runs() for end in (min, max)]
+        ends = [Fraction(end(cells), scale) for cells, scale in self._cells() for end in (min, max)]
         return min(ends, default=Fraction(0)), max(ends, default=Fraction(0))
 
-    def _runs(self) -> Iterator[tuple[list[list[int]], int]]:
-        for block in self._blocks:
-            for scale, rows in groupby(marshal.loads(block), key=itemgetter(1)):
-                yield list(map(itemgetter(0), rows)), scale
+    def _cells(self) -> Iterator[tuple[list[int], int]]:
+        return ((marshal.loads(cells), scale) for cells, scale, _ in self._runs)
 
     def __iter__(self) -> Iterator[Row]:
-        for block in self._blocks:
-            for ints, scale, present in marshal.loads(block):
-                yield Scaled(ints, scale), None if present is None else Scaled(present)
+        return chain.from_iterable(starmap(self._unpacked, self._runs))
+
+    def _unpacked(self, cells: bytes, scale: int, masks: bytes) -> Iterator[Row]:
+        rows = zip(*[iter(marshal.loads(cells))] * len(self.names))
+        present = marshal.loads(masks)
+        return zip(
+            map(Scaled, rows, repeat(scale)),
+            repeat(None) if present is None else [None if mask is None else Scaled(mask) for mask in present],
+        )
 
 
 def row_of(cells: Sequence[Ratio | None]) -> Row:
