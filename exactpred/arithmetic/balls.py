@@ -207,7 +207,7 @@ class Balls(Arithmetic):
         total, means, products = self.sum(weights), [], []
         for probabilities in classes:
             product = BallVector(map(mul, weights, probabilities.ints))
-            product.total = sum(product, _ZERO)
+            product.total = reduce(add, product)
             means.append(product.total / (total * probabilities.scale))
             products.append(product)
         self._last_mixture = weights, classes, products

@@ -31,7 +31,9 @@ def class_table(table: Table, loss: Loss, *, normalise: bool) -> ClassTable:
         experts = table.names
         classes = len(loss.rows[0]) if isinstance(loss, Matrix) else 2
         names = [str(c) for c in range(classes)]
-        rows = _choices(table, loss, classes) if loss.randomised else _binary(table, loss)
+        if not loss.randomised:
+            return ClassTable(_binary(table, loss), experts, classes, names)
+        rows = _choices(table, loss, classes)
     if isinstance(loss, Matrix):
         if classes != len(loss.rows[0]):
             raise InputError(
@@ -54,14 +56,11 @@ def _check_probabilities(table: Table, row: int, values: Scaled, loss: Loss, *, 
         raise _refusal(table, row, column, values, rule)
 
 
-def _binary(table: Table, loss: Loss) -> Iterator[Row]:
+def _binary(table: Table, loss: Loss) -> Table:
     least, greatest = table.extremes
-    suspect = least < 0 or greatest > 1
-    for row, (values, awake) in enumerate(table):
-        scale = values.scale
-        if suspect:
-            _check_probabilities(table, row, values, loss, most=scale)
-        yield Scaled([*[scale - top for top in values.ints], *values.ints], scale), awake
+    for row, (values, _) in enumerate(table if least < 0 or greatest > 1 else ()):
+        _check_probabilities(table, row, values, loss, most=values.scale)
+    return table.with_complements()
 
 
 def _choices(table: Table, loss: Loss, actions: int) -> Iterator[Row]:

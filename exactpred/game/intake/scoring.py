@@ -59,7 +59,10 @@ def scored_game(
     def forecasts_of(values: Scaled) -> Any:
         if not classes:
             return values
-        return tuple([Scaled(values.ints[block], values.scale) for block in blocks])
+        ints, scale = values.ints, values.scale
+        if classes == 2:  # the usual case, spared a loop in every round
+            return Scaled(ints[:count], scale), Scaled(ints[count:], scale)
+        return tuple([Scaled(ints[block], scale) for block in blocks])
 
     def moves_with(losses: Iterator[Vector | None]) -> Iterator[Move]:
         for (values, awake), outcome, row in zip(table, outcomes, losses):

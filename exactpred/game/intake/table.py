@@ -7,6 +7,7 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import chain, groupby, islice, repeat, starmap
 from math import lcm
+from operator import sub
 
 from exactpred import limits
 from exactpred.arithmetic.reading.rationals import Ratio
@@ -103,6 +104,17 @@ class Table:
         """The least and the greatest cell; zeros for an empty table."""
         ends = [Fraction(end(cells), scale) for cells, scale in self._cells() for end in (min, max)]
         return min(ends, default=Fraction(0)), max(ends, default=Fraction(0))
+
+    def with_complements(self) -> "Table":
+        """A table twice as wide: 1 - x for each cell x of a row, then the row itself."""
+        width = len(self.names)
+        wide = Table([*self.names] * 2, (), self.places, self.ignored)
+        wide.has_gaps, wide._rows = self.has_gaps, self._rows
+        for packed, scale, masks in self._runs:
+            cells = marshal.loads(packed)
+            rows = zip(*[map(sub, repeat(scale), cells)] * width, *[iter(cells)] * width)
+            wide._runs.append((marshal.dumps(list(chain.from_iterable(rows)), 2), scale, masks))
+        return wide
 
     def _cells(self) -> Iterator[tuple[list[int], int]]:
         return ((marshal.loads(cells), scale) for cells, scale, _ in self._runs)
