@@ -2,15 +2,13 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from math import inf
 from time import monotonic
 from typing import Any
 
-Progress = Callable[[float, float | None], None]
-"""Told how much is done, and how much there is in all."""
-
+from exactpred.game.replay import Progress
 
 _CTRL_C = threading.Event()
 

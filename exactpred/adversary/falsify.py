@@ -9,7 +9,7 @@ from typing import Any, Literal
 from exactpred import limits
 from exactpred.adversary.alphabet import Covered
 from exactpred.adversary.attempts import Kind
-from exactpred.adversary.clock import Clock, OutOfTime, Progress
+from exactpred.adversary.clock import Clock, OutOfTime
 from exactpred.adversary.covering import Coverage, Decision
 from exactpred.adversary.hunting import hunt
 from exactpred.adversary.question import Question, Witness
@@ -19,6 +19,7 @@ from exactpred.adversary.workers import Workers
 from exactpred.arithmetic.reading.rationals import whole_number
 from exactpred.arithmetic.real import Real
 from exactpred.errors import InputError, shown, unknown_name
+from exactpred.game.replay import Progress
 from exactpred.game.results.records import html_table
 from exactpred.game.results.run import Run
 from exactpred.game.results.verdicts import Check, Verdict

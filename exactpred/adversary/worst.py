@@ -8,7 +8,7 @@ from typing import Literal
 from exactpred import limits
 from exactpred.adversary.alphabet import Covered
 from exactpred.adversary.attempts import GAIN, MOST_EFFORT, PATIENCE, Attempt, Kind, findings
-from exactpred.adversary.clock import Clock, OutOfTime, Progress
+from exactpred.adversary.clock import Clock, OutOfTime
 from exactpred.adversary.exhaustive import exhaustive_seconds, worst_of_all
 from exactpred.adversary.gaps.optimum import Optimum
 from exactpred.adversary.question import Match, Question, Witness
@@ -23,6 +23,7 @@ from exactpred.arithmetic.real import Real
 from exactpred.errors import Undecided
 from exactpred.game.engine import Engine
 from exactpred.game.ledger import Ledger
+from exactpred.game.replay import Progress
 from exactpred.game.results.records import html_table
 from exactpred.game.results.verdicts import Check
 from exactpred.game.rules import Rules

@@ -1,15 +1,18 @@
 """A progress bar for long runs, on standard error when that is a terminal."""
 
+from __future__ import annotations
+
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from math import inf
 from time import monotonic
+from typing import TYPE_CHECKING
 
 from exactpred.errors import printable
 
-Progress = Callable[[float, float | None], None]
-"""Told how much is done and how much there is in all (None if that is unknown)."""
+if TYPE_CHECKING:
+    from exactpred.game.replay import Progress
 
 _QUIET_SECONDS = 0.7
 _REDRAW_SECONDS = 0.1

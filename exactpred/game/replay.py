@@ -23,6 +23,7 @@ from exactpred.learners.contract.guarantee import Guarantee, zero
 from exactpred.learners.contract.round import Round
 
 Progress = Callable[[float, float | None], None]
+"""Told how much is done, and how much there is in all."""
 
 _LOOK_UP_EVERY = 64
 

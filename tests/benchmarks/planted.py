@@ -1,6 +1,6 @@
 """How many of 24 bounds, each set at 0.99 of the true worst case, the searches refute in 5 CPU seconds.
 
-Usage: python tests/benchmarks/planted.py [search] [hypothesis]
+Usage: python -m tests.benchmarks.planted [search] [hypothesis]
 """
 
 import json

@@ -1,6 +1,6 @@
 """CPU seconds and peak memory of `worst_case` and `minimax` at their largest sizes, each in a new process.
 
-Usage: python tests/benchmarks/reach.py [LEARNER ...]
+Usage: python -m tests.benchmarks.reach [LEARNER ...]
 """
 
 import resource

@@ -6,6 +6,7 @@ import pytest
 from exactpred.errors import InputError
 from exactpred.game.intake.frames import is_frame, table_of_frame
 from exactpred.game.verify import verify
+from exactpred.learners.hedge import Hedge
 
 
 @pytest.fixture(params=["pandas", "polars"])
@@ -68,3 +69,12 @@ def test_one_index_in_two_orders_is_not_joined_silently():
         verify("ftl", forecasts=forecasts, outcomes=outcomes, loss="absolute")
     for joined, loss in [(outcomes.loc[forecasts.index], F(3, 4)), (outcomes.to_numpy(), F(5, 4))]:
         assert verify("ftl", forecasts=forecasts, outcomes=joined, loss="absolute").loss.exact == loss
+
+
+def test_a_prior_with_labels_is_not_read_by_position():
+    pandas = pytest.importorskip("pandas")
+    losses = pandas.DataFrame({"a": [1], "b": [0]})
+    with pytest.raises(InputError, match="prior has labels"):
+        verify(Hedge(eta=1, prior=pandas.Series({"b": 3, "a": 1})), losses=losses)
+    run = verify(Hedge(eta=1, prior=pandas.Series([1, 3])), losses=losses)
+    assert run.loss.exact == F(1, 4)

@@ -29,7 +29,11 @@ _NUMBER_LIKE = re.compile(
         ) [%‰)$€£¥₹"\s]*+""",
     re.VERBOSE | re.IGNORECASE,
 )
-_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+_YEAR, _MONTH = r"(19|20)\d\d", "(0?[1-9]|1[0-2])"
+# Dates and seasons that can also be read as a whole number or a fraction.
+_NUMERIC_DATE = re.compile(
+    rf"{_YEAR}(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01]) | {_MONTH}/{_YEAR} | {_YEAR}/(\d\d?|{_YEAR})", re.VERBOSE
+)
 
 
 def is_missing(cell: str) -> bool:
@@ -96,7 +100,7 @@ class _Column:
         self.last: Ratio = (0, 1)
         self.unreadable = False
         self.rises = self.never_falls = self.never_rises = True
-        self.counts = self.compact_dates = True
+        self.counts = self.dates = True
         self.whole = self.large = self.slashed = True
         self.above_one = False
 
@@ -125,7 +129,7 @@ class _Column:
         self.large &= top >= 1000 * bottom
         self.above_one |= top > bottom
         self.slashed = self.slashed and isinstance(cell, str) and "/" in cell
-        self.compact_dates = self.compact_dates and bool(_COMPACT_DATE.fullmatch(shown(cell).strip()))
+        self.dates = self.dates and bool(_NUMERIC_DATE.fullmatch(shown(cell).strip()))
 
     @property
     def settled(self) -> bool:
@@ -134,7 +138,7 @@ class _Column:
             return self.unreadable
         if self.timed:
             return not (self.rises or self.slashed or self._may_be_steps or (self.whole and self.large))
-        return not (self.whole and (self.counts or self.compact_dates))
+        return not ((self.whole and self.counts) or self.dates)
 
     @property
     def _may_be_steps(self) -> bool:

@@ -115,6 +115,8 @@ def prior(shape: Shape, given: Given) -> Scaled:
         return Scaled([1] * shape.experts, shape.experts)
     if isinstance(given, str | Mapping | Set) or not hasattr(given, "__len__"):
         raise InputError(f"prior={shown(given)} is not a list; write one weight an expert, as in [2/3,1/3]")
+    if hasattr(given, "keys") and list(given.keys()) != list(range(len(given))):
+        raise InputError("prior has labels, which are not matched to experts; give a list in their order")
     if len(given) != shape.experts:
         raise InputError(f"prior has {len(given)} weights for {shape.experts} experts; give one for each")
     weights: list[Fraction] = [rational_argument("prior", "weight", weight) for weight in given]
