@@ -15,11 +15,12 @@ from exactpred.arithmetic.algebra.forms import ONE, Algebra
 from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.infinite import Infinite
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.arithmetic.subtraction import Subtracts
 from exactpred.arithmetic.vectors import Scaled
 from exactpred.errors import InputError, Undecided
 
 
-class Form:
+class Form(Subtracts):
     """A number of an `Exact` arithmetic."""
 
     __slots__ = ("_ar", "terms")
@@ -50,12 +51,6 @@ class Form:
 
     __radd__ = __add__
     __rmul__ = __mul__
-
-    def __sub__(self, other: Any) -> Any:
-        return self + -other
-
-    def __rsub__(self, other: Any) -> Any:
-        return -self + other
 
     def __truediv__(self, other: Any) -> Any:
         return self * (1 / self._ar.number(other))

@@ -6,10 +6,11 @@ from typing import Any
 from flint import arb
 
 from exactpred.arithmetic.protocol import Arithmetic, Number, Vector
+from exactpred.arithmetic.subtraction import Subtracts
 from exactpred.errors import Undecided
 
 
-class Dual:
+class Dual(Subtracts):
     """Balls around a function's value and around its slope. A constant stays a plain ball."""
 
     __slots__ = ("slope", "value")
@@ -33,12 +34,6 @@ class Dual:
 
     __radd__ = __add__
     __rmul__ = __mul__
-
-    def __sub__(self, other: Any) -> Any:
-        return self + -other
-
-    def __rsub__(self, other: Any) -> Any:
-        return -self + other
 
     def __truediv__(self, other: Any) -> "Dual":
         return self * (1 / other if type(other) is Dual else 1 / arb(other))

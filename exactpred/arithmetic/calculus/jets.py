@@ -8,10 +8,11 @@ from flint import arb_series
 from exactpred.arithmetic.balls import Balls
 from exactpred.arithmetic.infinite import Infinite
 from exactpred.arithmetic.protocol import Arithmetic, Number
+from exactpred.arithmetic.subtraction import Subtracts
 from exactpred.errors import Undecided
 
 
-class Jet:
+class Jet(Subtracts):
     """A value, with its `slope` and its second derivative, the `bend`."""
 
     __slots__ = ("_ar", "bend", "slope", "value")
@@ -35,12 +36,6 @@ class Jet:
 
     __radd__ = __add__
     __rmul__ = __mul__
-
-    def __sub__(self, other: Any) -> Any:
-        return self + -other
-
-    def __rsub__(self, other: Any) -> Any:
-        return -self + other
 
     def __truediv__(self, other: Any) -> Any:
         return self * (1 / self._ar.number(other))
