@@ -1,10 +1,13 @@
+import tracemalloc
 from fractions import Fraction
 
 import numpy
 import pytest
 
 import exactpred as xp
+from exactpred.game.intake.inputs import as_table
 from exactpred.game.intake.making import make_game
+from exactpred.game.intake.table import Table
 from exactpred.game.verify import average_loss
 
 
@@ -150,3 +153,14 @@ def test_a_rational_result_goes_back_in_as_a_number():
 
 def test_classes_may_be_given_by_their_number():
     assert xp.verify("laplace", outcomes=[2, 0], classes=3).loss == "log(3*4)"
+
+
+def test_a_new_denominator_in_every_row_takes_few_bytes_a_cell():
+    rows = [[Fraction(k + 1, 100_003 + t) for k in range(10)] for t in range(5000)]
+    table = as_table(rows, "losses")
+    assert [list(values.fractions()) for values, _ in table] == rows
+    tracemalloc.start()
+    copy = Table(table.names, table)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert held < 15 * 10 * len(copy)

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import chain, groupby, islice, repeat, starmap
 from math import lcm
 from operator import sub
+from typing import Any
 
 from exactpred import limits
 from exactpred.arithmetic.reading.rationals import Ratio
@@ -19,6 +20,9 @@ Row = tuple[Scaled, Scaled | None]
 
 _BLOCK_CELLS = 4096
 _SHARED_SCALE = 1 << 80
+
+_Run = tuple[list[int], int, list[Sequence[int] | None] | None]
+"""Rows with one denominator: their cells as one flat list, that denominator, and which cells are present."""
 
 
 @dataclass(frozen=True)
@@ -64,8 +68,7 @@ class Table:
         self.ignored = tuple(ignored)
         self.has_gaps = False
         self._rows = 0
-        self._runs: list[tuple[bytes, int, bytes]] = []
-        """Rows with one denominator: their cells, that denominator, and which cells are present."""
+        self._blocks: list[bytes] = []
         remaining = iter(rows)
         while block := list(islice(remaining, _BLOCK_CELLS // max(1, len(names)) + 1)):
             self._store(block)
@@ -83,12 +86,17 @@ class Table:
         for scale in {values.scale for values, _ in block}:
             if (wider := lcm(shared, scale)) <= _SHARED_SCALE:
                 shared = wider
+        runs: list[_Run] = []
         for scale, run in groupby(block, lambda row: row[0].scale if shared % row[0].scale else shared):
             rows, masks = zip(*run, strict=True)
             cells = list(chain.from_iterable([values.over(scale) for values in rows]))
             present = [None if mask is None else mask.ints for mask in masks] if self.has_gaps else None
-            # A Python integer takes 40 bytes, and its marshalled form a few. One flat list loads fastest.
-            self._runs.append((marshal.dumps(cells, 2), scale, marshal.dumps(present, 2)))
+            runs.append((cells, scale, present))
+        self._pack(runs)
+
+    def _pack(self, runs: list[_Run]) -> None:
+        # A Python integer takes 40 bytes, and its marshalled form a few. A run may be a single row.
+        self._blocks.append(marshal.dumps(runs, 2))
 
     def __len__(self) -> int:
         return self._rows
@@ -96,13 +104,13 @@ class Table:
     def block_totals(self) -> Iterator[Scaled]:
         """Column totals over runs of rows. Their sum is that of the whole table."""
         width = len(self.names)
-        for cells, scale in self._cells():
+        for cells, scale, _ in self._runs():
             yield Scaled([sum(cells[k::width]) for k in range(width)], scale)
 
     @cached_property
     def extremes(self) -> tuple[Fraction, Fraction]:
         """The least and the greatest cell; zeros for an empty table."""
-        ends = [Fraction(end(cells), scale) for cells, scale in self._cells() for end in (min, max)]
+        ends = [Fraction(end(cells), scale) for cells, scale, _ in self._runs() for end in (min, max)]
         return min(ends, default=Fraction(0)), max(ends, default=Fraction(0))
 
     def with_complements(self) -> "Table":
@@ -110,21 +118,23 @@ class Table:
         width = len(self.names)
         wide = Table([*self.names] * 2, (), self.places, self.ignored)
         wide.has_gaps, wide._rows = self.has_gaps, self._rows
-        for packed, scale, masks in self._runs:
-            cells = marshal.loads(packed)
+
+        def widened(cells: list[int], scale: int) -> list[int]:
             rows = zip(*[map(sub, repeat(scale), cells)] * width, *[iter(cells)] * width)
-            wide._runs.append((marshal.dumps(list(chain.from_iterable(rows)), 2), scale, masks))
+            return list(chain.from_iterable(rows))
+
+        for runs in map(marshal.loads, self._blocks):
+            wide._pack([(widened(cells, scale), scale, present) for cells, scale, present in runs])
         return wide
 
-    def _cells(self) -> Iterator[tuple[list[int], int]]:
-        return ((marshal.loads(cells), scale) for cells, scale, _ in self._runs)
+    def _runs(self) -> Iterator[_Run]:
+        return chain.from_iterable(map(marshal.loads, self._blocks))
 
     def __iter__(self) -> Iterator[Row]:
-        return chain.from_iterable(starmap(self._unpacked, self._runs))
+        return chain.from_iterable(starmap(self._rows_of, self._runs()))
 
-    def _unpacked(self, cells: bytes, scale: int, masks: bytes) -> Iterator[Row]:
-        rows = zip(*[iter(marshal.loads(cells))] * len(self.names))
-        present = marshal.loads(masks)
+    def _rows_of(self, cells: list[int], scale: int, present: list[Any] | None) -> Iterator[Row]:
+        rows = zip(*[iter(cells)] * len(self.names))
         return zip(
             map(Scaled, rows, repeat(scale)),
             repeat(None) if present is None else [None if mask is None else Scaled(mask) for mask in present],
